@@ -2,7 +2,7 @@
 import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
-import { licencesIn } from '../.ci/licences.mjs';
+import { licencesIn } from '../.ci/build/licences.mjs';
 import { addNativeParts } from './native-parts.mjs';
 
 const SOURCE = import.meta.dirname;

@@ -1,41 +1,33 @@
 #!/usr/bin/env node
-// The `knack` command. An editor waits for `acp` and `lsp`, so the build joins the chunks that each starts with into
-// one pack, with bytecode for this very Node: reading and compiling them one by one would take a third of the wait.
+// The `knack` command. It loads the chunks of the build itself, so that those an editor waits for come with bytecode
+// for this very Node: compiling them would take a third of the wait.
 const { existsSync, readFileSync } = require('node:fs');
 const Module = require('node:module');
-const { join } = require('node:path');
+const { sep } = require('node:path');
 const { Script } = require('node:vm');
 
-const packNames = (door) => ({
-  source: `${door}-start.v8`,
-  bytecode: `${door}-start.${process.version}-${process.platform}-${process.arch}.v8`,
-});
+const bytecodeName = (chunk) => `${chunk}.${process.version}-${process.platform}-${process.arch}.v8`;
 
-/** The functions of the door's chunks, by request. */
-function openPack(door) {
-  const [filename, bytecode] = Object.values(packNames(door)).map((name) => join(__dirname, name));
-  if (!existsSync(bytecode)) return {};
-  return new Script(readFileSync(filename, 'utf8'), {
-    filename,
-    cachedData: readFileSync(bytecode),
-  }).runInThisContext();
-}
+const compile = (code, filename, cachedData) =>
+  new Script(`(function (exports, require, module, __filename, __dirname) {${code}\n})`, { filename, cachedData });
 
-function start() {
-  const door = ['acp', 'lsp'].find((word) => process.argv.includes(word));
-  const pack = door ? openPack(door) : {};
-  function load(request) {
-    if (!Object.hasOwn(pack, request)) return require(request);
-    const path = join(__dirname, request);
-    if (!require.cache[path]) {
-      const chunk = Object.assign(new Module(path), { filename: path, loaded: true });
-      require.cache[path] = chunk;
-      pack[request](chunk.exports, load, chunk, path, __dirname);
+function load(request) {
+  if (!/^\.\/.*\.cjs$/.test(request)) return require(request);
+  const path = __dirname + sep + request.slice('./'.length);
+  if (!require.cache[path]) {
+    const bytecode = existsSync(bytecodeName(path)) ? readFileSync(bytecodeName(path)) : undefined;
+    const run = compile(readFileSync(path, 'utf8'), path, bytecode).runInThisContext();
+    const chunk = Object.assign(new Module(path), { filename: path, loaded: true });
+    require.cache[path] = chunk;
+    try {
+      run(chunk.exports, load, chunk, path, __dirname);
+    } catch (error) {
+      delete require.cache[path];
+      throw error;
     }
-    return require.cache[path].exports;
   }
-  load('./main.cjs');
+  return require.cache[path].exports;
 }
 
-if (require.main === module) start();
-else module.exports = { packNames };
+if (require.main === module) load('./main.cjs');
+else module.exports = { bytecodeName, compile };

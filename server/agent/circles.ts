@@ -14,7 +14,7 @@ const NUMBERS = /\b(\d{1,9}(?:\.\d+)?%|\d{1,9}(?:\/| of )\d+)|\b[a-f]*\d[\da-f]*
 const SLEEPS = /(^|[\n;&|(]|\bdo) *(start-)?sleep /i;
 
 function fingerprint({ call }: FinishedCall, output: string): string {
-  const args = Object.entries(call.arguments).sort(([a], [b]) => a.localeCompare(b));
+  const args = Object.entries(call.arguments).sort(([a], [b]) => (a < b ? -1 : 1));
   return hashOf(JSON.stringify([call.name, args, output]));
 }
 

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { type Agent, request as httpRequest, type IncomingMessage } from 'node:http';
 import { Readable } from 'node:stream';
 import { BUILTIN_URL, builtinEndpoint } from './builtin/provider.ts';
+import { PlainHeaders } from './plain-headers.ts';
 import { proxyFor } from './proxy.ts';
 
 /** Switches off an SDK's own time limit. */
@@ -27,17 +28,11 @@ async function proxyAgentFor(url: URL): Promise<Agent | undefined> {
   return proxyAgents.get(key);
 }
 
-/**
- * `fetch` for model traffic. Unlike Node's own, it honours the proxy variables, waits as long as a slow local
- * model needs, and follows no redirect, so that a key goes to one host only.
- */
-export async function modelFetch(input: string | URL | Request, init: RequestInit = {}): Promise<Response> {
-  const url = new URL(input instanceof Request ? input.url : input);
-  if (url.href.startsWith(BUILTIN_URL) && builtinEndpoint.fetch) return builtinEndpoint.fetch(url, init);
+async function send(url: URL, init: RequestInit, headers: Iterable<[string, string]>): Promise<IncomingMessage> {
   const request = url.protocol === 'https:' ? (await import('node:https')).request : httpRequest;
   const options = {
     method: init.method,
-    headers: Object.fromEntries(new Headers(init.headers)),
+    headers: Object.fromEntries(headers),
     signal: init.signal ?? undefined,
     agent: await proxyAgentFor(url),
   };
@@ -46,26 +41,41 @@ export async function modelFetch(input: string | URL | Request, init: RequestIni
   // A cancel in the moment that a reply ends fails the socket after Node has taken its own listener off.
   outgoing.on('socket', (socket) => socket.off('error', ignore).on('error', ignore));
   // A request ignores its signal until it has a socket, which a stuck proxy never gives it.
-  const answered = once(outgoing.end(init.body), 'response', { signal: options.signal });
-  const incoming: IncomingMessage = (await answered)[0];
-  const { statusCode: status = 500, headers } = incoming;
-  const head = {
-    status,
-    headers: Object.entries(headers).map(([name, value]): [string, string] => [name, String(value)]),
-  };
-  if (status === 200 && headers['content-type']?.startsWith('text/event-stream'))
-    return new EventStream(incoming, head);
-  return new Response(BODILESS.has(status) ? null : Readable.toWeb(incoming), head);
+  return (await once(outgoing.end(init.body), 'response', { signal: options.signal }))[0];
 }
 
-/** Keeps its body as Node's own stream: wrapping that in a web stream took a fifth of each step. */
-class EventStream extends Response {
+/**
+ * `fetch` for model traffic. Unlike Node's own, it honours the proxy variables, waits as long as a slow local
+ * model needs, and follows no redirect, so that a key goes to one host only.
+ */
+export async function modelFetch(input: string | URL | Request, init: RequestInit = {}): Promise<Response> {
+  const url = new URL(typeof input === 'string' || input instanceof URL ? input : input.url);
+  if (url.href.startsWith(BUILTIN_URL) && builtinEndpoint.fetch) return builtinEndpoint.fetch(url, init);
+  const HeaderList = init.headers instanceof PlainHeaders ? PlainHeaders : Headers;
+  const incoming = await send(
+    url,
+    init,
+    init.headers instanceof PlainHeaders ? init.headers : new Headers(init.headers),
+  );
+  const { statusCode: status = 500 } = incoming;
+  const headers = Object.entries(incoming.headers).map(([name, value]): [string, string] => [name, String(value)]);
+  if (status === 200 && incoming.headers['content-type']?.startsWith('text/event-stream'))
+    return new EventStream(incoming, new HeaderList(headers)) as unknown as Response;
+  return new Response(BODILESS.has(status) ? null : Readable.toWeb(incoming), { status, headers });
+}
+
+/**
+ * The head of a `Response`, whose body stays Node's own stream and is read through `bodyOf`. A real one would load
+ * undici, and its web stream would take a fifth of each step.
+ */
+class EventStream {
+  readonly ok = true;
+  readonly status = 200;
+
   constructor(
     readonly incoming: IncomingMessage,
-    head: ResponseInit,
-  ) {
-    super(null, head);
-  }
+    readonly headers: PlainHeaders | Headers,
+  ) {}
 }
 
 export function bodyOf(response: Response): Readable {
