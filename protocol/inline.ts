@@ -1,7 +1,7 @@
 // What Knack adds to LSP, so that an editor can ask for an instruction and show a result before it applies it.
 import * as z from 'zod/mini';
 
-export const REFACTORINGS = ['fix', 'simplify', 'extract', 'document', 'test', 'instruct'] as const;
+const REFACTORINGS = ['fix', 'simplify', 'extract', 'document', 'test', 'instruct'] as const;
 
 /** The command behind each refactoring's code action. Its one argument is a `RefactorParams`. */
 export const REFACTOR_COMMAND = 'knack.refactor';

@@ -7,6 +7,7 @@ import { type CancellationToken, createMessageConnection, type MessageConnection
 import type { Method, Params, Results } from '../../protocol/editor.ts';
 import { LineReader, LineWriter } from '../../protocol/framing.ts';
 import { serverCommand } from './server-command.ts';
+import { assertTrusted } from './workspace.ts';
 
 const RESTARTS = { limit: 3, withinMs: 5 * 60_000 };
 const EXIT_MS = 3000;
@@ -55,7 +56,7 @@ export class Agent implements vscode.Disposable {
 
   /** One of ACP's own requests. */
   async request<Result>(method: string, params: object, token?: CancellationToken): Promise<Result> {
-    if (!vscode.workspace.isTrusted) throw new Error('This workspace is in Restricted Mode. Trust it first.');
+    assertTrusted();
     if (this.givenUp) throw this.givenUp;
     this.running ??= this.start();
     const { running } = this;

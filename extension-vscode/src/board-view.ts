@@ -2,20 +2,14 @@ import * as vscode from 'vscode';
 import type { TaskAction, TaskState, TaskSummary } from '../../protocol/board.ts';
 import { inert } from '../../protocol/notification-text.ts';
 import type { Agent } from './agent.ts';
-import { localFolders } from './chat.ts';
 import { command, messageOf } from './errors.ts';
 import { type BoardNode, boardItemFor, byUrgency, type TaskNode } from './task-items.ts';
 import { VirtualFiles } from './virtual-files.ts';
+import { chooseFolder, localFolders } from './workspace.ts';
 
 /** Workers are other processes, so nothing announces their progress. */
 const POLL_MS = 2000;
 const IDLE = 'Tasks are ready. "Work on the Board", above, starts them.';
-
-async function chooseFolder(): Promise<string | undefined> {
-  const [first, second] = localFolders();
-  const folder = second ? await vscode.window.showWorkspaceFolderPick({ placeHolder: 'Whose board?' }) : first;
-  return folder?.uri.fsPath;
-}
 
 const askFor = (prompt: string) => vscode.window.showInputBox({ prompt, ignoreFocusOut: true });
 
@@ -97,7 +91,7 @@ export class BoardView implements vscode.TreeDataProvider<BoardNode>, vscode.Dis
   }
 
   private async add(): Promise<void> {
-    const cwd = await chooseFolder();
+    const cwd = await chooseFolder('Whose board?');
     const text = cwd && (await askFor('What is to be done?'));
     if (!cwd || !text?.trim()) return;
     const check = await askFor('A command that must pass, such as "npm test". Without one, you review the work.');
@@ -107,7 +101,7 @@ export class BoardView implements vscode.TreeDataProvider<BoardNode>, vscode.Dis
   }
 
   private async work(): Promise<void> {
-    const cwd = await chooseFolder();
+    const cwd = await chooseFolder('Whose board?');
     if (cwd) this.tell(await this.agent.call('_knack/work_board', { cwd }));
   }
 

@@ -62,7 +62,9 @@ export class ChatView implements vscode.WebviewViewProvider {
     view.webview.html = pageFor(view.webview, folder);
     view.webview.onDidReceiveMessage((call: Call) => this.answer(call));
     view.onDidDispose(() => {
-      if (this.view === view) [this.view, this.isListening] = [undefined, false];
+      if (this.view !== view) return;
+      this.view = undefined;
+      this.isListening = false;
     });
   }
 

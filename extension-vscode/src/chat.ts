@@ -7,15 +7,15 @@ import type {
 import * as vscode from 'vscode';
 import { ResponseError } from 'vscode-jsonrpc/node';
 import { REWOUND } from '../../protocol/editor.ts';
+import { NEEDS_SETUP, NOT_FOUND } from '../../protocol/error-codes.ts';
 import { type Agent, ServerGone } from './agent.ts';
 import { Approvals } from './approvals.ts';
 import { messageOf } from './errors.ts';
 import type { ChatEvent, PastChat, Status } from './messages.ts';
 import { Questions } from './questions.ts';
 import { Turns } from './turns.ts';
+import { localFolders } from './workspace.ts';
 
-const NEEDS_SETUP = -32000;
-const NOT_FOUND = -32002;
 /** Older chats are found by search. */
 const MAX_LISTED = 500;
 const LAST_CHAT = 'lastChat';
@@ -26,7 +26,6 @@ interface Place {
 }
 
 const hasCode = (error: unknown, code: number) => error instanceof ResponseError && error.code === code;
-export const localFolders = () => (vscode.workspace.workspaceFolders ?? []).filter(({ uri }) => uri.scheme === 'file');
 
 /** The one session that the sidebar shows. */
 export class Chat {

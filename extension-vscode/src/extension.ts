@@ -2,7 +2,7 @@ import * as vscode from 'vscode';
 import { LEARNED, type Learned } from '../../protocol/learned.ts';
 import { Agent } from './agent.ts';
 import { BoardView } from './board-view.ts';
-import { Chat, localFolders } from './chat.ts';
+import { Chat } from './chat.ts';
 import { ChatView } from './chat-view.ts';
 import { serveDiagnostics } from './diagnostics.ts';
 import { command, messageOf } from './errors.ts';
@@ -15,6 +15,7 @@ import { selectionAttachment } from './mentions.ts';
 import type { ChatEvent } from './messages.ts';
 import { Review } from './review.ts';
 import { SkillsView } from './skills-view.ts';
+import { chooseFolder, localFolders } from './workspace.ts';
 
 function chatCommands(chat: Chat, view: ChatView): vscode.Disposable[] {
   async function show(event: ChatEvent): Promise<void> {
@@ -29,12 +30,9 @@ function chatCommands(chat: Chat, view: ChatView): vscode.Disposable[] {
     }),
     command('knack.addSelection', () => show({ type: 'compose', attachments: [selectionAttachment() ?? []].flat() })),
     command('knack.newChat', async () => {
-      const [first, second] = localFolders();
-      const folder = second
-        ? await vscode.window.showWorkspaceFolderPick({ placeHolder: 'The folder to work in' })
-        : first;
-      if (second && !folder) return;
-      await chat.switchTo({ cwd: folder?.uri.fsPath ?? '' });
+      const cwd = await chooseFolder('The folder to work in');
+      if (!cwd && localFolders().length > 1) return;
+      await chat.switchTo({ cwd: cwd ?? '' });
       await show({ type: 'compose' });
     }),
     command('knack.history', () => show({ type: 'page', page: 'history' })),
@@ -64,7 +62,13 @@ export function activate({ extensionUri, workspaceState, subscriptions }: vscode
     await vscode.commands.executeCommand('knack.skills.refresh');
   }
   subscriptions.push(
-    ...[log, agent, review, learned, inline, serveDiagnostics(agent), ...chatCommands(chat, view)],
+    log,
+    agent,
+    review,
+    learned,
+    inline,
+    serveDiagnostics(agent),
+    ...chatCommands(chat, view),
     new SkillsView(agent, chat, () => view.reveal()),
     new BoardView(agent),
     new vscode.Disposable(() => language.stop()),

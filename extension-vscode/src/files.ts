@@ -2,15 +2,16 @@
 import type { ReadTextFileRequest, WriteTextFileRequest } from '@agentclientprotocol/sdk';
 import * as vscode from 'vscode';
 import { ResponseError } from 'vscode-jsonrpc/node';
+import { NOT_FOUND } from '../../protocol/error-codes.ts';
 import type { Agent } from './agent.ts';
-
-const NOT_FOUND = -32002;
 
 export function openDocument(uri: vscode.Uri): vscode.TextDocument | undefined {
   return vscode.workspace.textDocuments.find((document) => document.uri.toString() === uri.toString());
 }
 
-async function matchesDisk(document: vscode.TextDocument): Promise<boolean> {
+/** Whether the editor has the newest text: unsaved, or the same as on the disk. */
+async function isCurrent(document: vscode.TextDocument): Promise<boolean> {
+  if (document.isDirty) return true;
   const bytes = await vscode.workspace.fs.readFile(document.uri).then(undefined, () => undefined);
   return bytes !== undefined && new TextDecoder().decode(bytes) === document.getText();
 }
@@ -18,14 +19,14 @@ async function matchesDisk(document: vscode.TextDocument): Promise<boolean> {
 /** The server goes to the disk itself for a file that is not open, or whose saved text differs from the editor's. */
 async function read({ path }: ReadTextFileRequest): Promise<object> {
   const document = openDocument(vscode.Uri.file(path));
-  if (document && (document.isDirty || (await matchesDisk(document)))) return { content: document.getText() };
+  if (document && (await isCurrent(document))) return { content: document.getText() };
   throw new ResponseError(NOT_FOUND, 'The file is not open.');
 }
 
 async function write({ path, content }: WriteTextFileRequest): Promise<object> {
   const uri = vscode.Uri.file(path);
   const document = openDocument(uri);
-  if (!document || !(document.isDirty || (await matchesDisk(document)))) {
+  if (!document || !(await isCurrent(document))) {
     await vscode.workspace.fs.writeFile(uri, Buffer.from(content));
     return {};
   }

@@ -1,8 +1,9 @@
-import * as vscode from 'vscode';
+import type * as vscode from 'vscode';
 import { LanguageClient, RevealOutputChannelOn } from 'vscode-languageclient/node';
 import { REFACTOR_COMMAND, type RefactorParams } from '../../protocol/inline.ts';
 import { LEARNED, type Learned } from '../../protocol/learned.ts';
 import { serverCommand } from './server-command.ts';
+import { assertTrusted } from './workspace.ts';
 
 export interface LanguageListeners {
   /** A refactoring that was picked from the light bulb. */
@@ -21,7 +22,7 @@ export class LanguageServer {
   ) {}
 
   async client(): Promise<LanguageClient> {
-    if (!vscode.workspace.isTrusted) throw new Error('This workspace is in Restricted Mode. Trust it first.');
+    assertTrusted();
     this.started ??= this.start();
     return this.started;
   }

@@ -14,7 +14,8 @@ export function selectionAttachment(): Attachment | undefined {
   const { document, selection } = vscode.window.activeTextEditor ?? {};
   if (!document || !selection || selection.isEmpty) return undefined;
   // A selection that ends at the start of a line does not take that line in.
-  const [first, last] = [selection.start.line + 1, selection.end.line + (selection.end.character > 0 ? 1 : 0)];
+  const first = selection.start.line + 1;
+  const last = selection.end.line + (selection.end.character > 0 ? 1 : 0);
   const uri = `${document.uri}#L${first}:${last}`;
   return {
     label: `${basename(document.fileName)}:${first === last ? first : `${first}-${last}`}`,

@@ -117,7 +117,8 @@ export class Review implements vscode.CodeLensProvider, vscode.Disposable {
 
   /** Takes the hunk that is nearest to the cursor, and then moves on to the next. */
   private async decideAtCursor(keep: boolean): Promise<void> {
-    const [path, editor] = [this.activePath, vscode.window.activeTextEditor];
+    const path = this.activePath;
+    const editor = vscode.window.activeTextEditor;
     const change = await this.changeOf(path);
     if (!change || !editor) return;
     const cursor = editor.selection.active.line;

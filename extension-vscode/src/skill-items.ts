@@ -2,6 +2,7 @@
 import { basename, dirname } from 'node:path';
 import * as vscode from 'vscode';
 import type { SkillEntry, SkillVersion } from '../../protocol/editor.ts';
+import { counted } from '../../protocol/plural.ts';
 
 export interface SkillNode {
   cwd: string;
@@ -24,7 +25,7 @@ const authorOf = (version: SkillVersion | undefined) => AUTHORS[version?.author 
 
 function skillItem(node: SkillNode): vscode.TreeItem {
   const { name, description, kind, state, reason, source, uses, helped, harmed, cost, versions } = node.skill;
-  const used = `${uses} use${uses === 1 ? '' : 's'}`;
+  const used = counted(uses, 'use');
   const record = helped + harmed > 0 ? [`helped ${helped}, harmed ${harmed}`] : [];
   const facts = [state, used, ...record, authorOf(versions[0])];
   return {

@@ -1,11 +1,12 @@
 import * as vscode from 'vscode';
 import type { Params } from '../../protocol/editor.ts';
 import type { Agent } from './agent.ts';
-import { type Chat, localFolders } from './chat.ts';
+import type { Chat } from './chat.ts';
 import { command, messageOf } from './errors.ts';
 import type { ChatEvent } from './messages.ts';
 import { itemFor, type Node, type SkillNode } from './skill-items.ts';
 import { VirtualFiles } from './virtual-files.ts';
+import { localFolders } from './workspace.ts';
 
 const mayChangeSkills = (event: ChatEvent) =>
   event.type === 'update'

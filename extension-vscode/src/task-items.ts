@@ -27,12 +27,16 @@ const ORDER = Object.keys(ICONS);
 export const byUrgency = (a: TaskSummary, b: TaskSummary) =>
   ORDER.indexOf(a.state) - ORDER.indexOf(b.state) || a.id - b.id;
 
+function standingOf({ state, after, isAsking }: TaskSummary): string {
+  if (isAsking) return 'needs your approval';
+  return state === 'waiting' ? `after ${after.join(', ')}` : state;
+}
+
 export function boardItemFor(node: BoardNode): vscode.TreeItem {
   if ('folder' in node) return new vscode.TreeItem(node.folder.name, vscode.TreeItemCollapsibleState.Expanded);
-  const { id, title, state, attempts, tokens, after, profile, branch, reason, isAsking } = node.task;
+  const { id, title, state, attempts, tokens, profile, branch, reason, isAsking } = node.task;
   const label = `${id}. ${title}`;
-  const standing = isAsking ? 'needs your approval' : state === 'waiting' ? `after ${after.join(', ')}` : state;
-  const description = [standing, profile ?? []].flat().join(' · ');
+  const description = [standingOf(node.task), profile ?? []].flat().join(' · ');
   const spent = `Attempts: ${attempts}. Tokens: ${tokens.toLocaleString()}.`;
   return {
     id: JSON.stringify([node.cwd, id]),

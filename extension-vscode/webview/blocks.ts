@@ -9,9 +9,13 @@ export const textOf = (blocks: ContentBlock[]) =>
   blocks.flatMap((block) => (block.type === 'text' ? block.text : [])).join('\n');
 export const fileName = (path: string) => path.split(/[\\/]/).at(-1) ?? path;
 
+function addressOf(block: ContentBlock): string | undefined {
+  if (block.type === 'resource') return block.resource.uri;
+  return block.type === 'resource_link' ? block.uri : undefined;
+}
+
 export function attachmentOf(block: ContentBlock): Attachment {
-  const address =
-    block.type === 'resource' ? block.resource.uri : block.type === 'resource_link' ? block.uri : undefined;
+  const address = addressOf(block);
   const url = address === undefined ? null : URL.parse(address);
   if (!url) return { label: address ?? 'Image', icon: 'file-media', block };
   // A name that is not valid percent-encoding shows as it is.

@@ -2,21 +2,8 @@ import { useEffect, useState } from 'preact/hooks';
 import type { DownloadProgress } from '../../protocol/editor.ts';
 import { formatShare } from '../../protocol/sizes.ts';
 import { call } from './host.ts';
-import { Icon, Spinner } from './parts.tsx';
+import { Problem, Spinner } from './parts.tsx';
 import { state } from './state.ts';
-
-export function Problem({ text }: { text: string }) {
-  return (
-    <div role="alert">
-      {text && (
-        <div class="notice error">
-          <Icon name="error" />
-          <span class="words">{text}</span>
-        </div>
-      )}
-    </div>
-  );
-}
 
 function Progress({ step, bytes }: DownloadProgress) {
   return (

@@ -1,4 +1,5 @@
 // What stays in sight above the message box: the plan, and the changes that wait for review.
+import { counted } from '../../protocol/plural.ts';
 import { fileName } from './blocks.ts';
 import { call } from './host.ts';
 import { Icon, IconButton, LineCounts } from './parts.tsx';
@@ -43,7 +44,7 @@ export function Changes() {
   return (
     <section class="panel changes" aria-label="Changes to review">
       <div class="row">
-        <span class="ellipsis grow">{changes.length === 1 ? '1 file' : `${changes.length} files`} to review</span>
+        <span class="ellipsis grow">{counted(changes.length, 'file')} to review</span>
         <button type="button" class="secondary small" onClick={() => decide(false)}>
           Reject all
         </button>

@@ -37,6 +37,19 @@ export function LineCounts({ added, removed }: { added: number; removed: number 
   );
 }
 
+export function Problem({ text }: { text: string }) {
+  return (
+    <div role="alert">
+      {text && (
+        <div class="notice error">
+          <Icon name="error" />
+          <span class="words">{text}</span>
+        </div>
+      )}
+    </div>
+  );
+}
+
 /** Draws again only when one of `values` has changed. */
 export class Memo extends Component<{ values: unknown[]; children: () => VNode | ComponentChildren }> {
   override shouldComponentUpdate({ values }: { values: unknown[] }): boolean {

@@ -1,8 +1,8 @@
 import { useEffect, useState } from 'preact/hooks';
 import type { ProviderChoice } from '../../protocol/editor.ts';
-import { BuiltinForm, Problem } from './builtin-setup.tsx';
+import { BuiltinForm } from './builtin-setup.tsx';
 import { call } from './host.ts';
-import { Spinner } from './parts.tsx';
+import { Problem, Spinner } from './parts.tsx';
 import { state } from './state.ts';
 
 const KEY_HINTS = {

@@ -14,7 +14,7 @@ import { vscode } from './host.ts';
 import { Timeline } from './timeline.ts';
 
 /** All that the sidebar draws. */
-export class ChatState {
+class ChatState {
   status: Status = { phase: 'starting' };
   page: Page = 'chat';
   timeline = new Timeline();
