@@ -2,6 +2,7 @@ import type { PermissionOptionKind, RequestPermissionRequest, SessionUpdate } fr
 import { CancellationTokenSource, type MessageConnection } from 'vscode-jsonrpc/node';
 import type * as z from 'zod/mini';
 import type { Notifications } from '../../protocol/editor.ts';
+import { NOT_FOUND } from '../../protocol/error-codes.ts';
 import type { EditorProblems } from '../agent/problems.ts';
 import { codeOf } from '../config/errors.ts';
 import { validate } from '../config/validate.ts';
@@ -18,7 +19,6 @@ const OPTION_KINDS: Record<Choice, PermissionOptionKind> = {
   always: 'allow_always',
   reject: 'reject_once',
 };
-const NOT_FOUND = '-32002';
 const DIAGNOSTICS_TIMEOUT_MS = 10_000;
 const WRITE_TIMEOUT_MS = 60_000;
 
@@ -44,7 +44,7 @@ export class SessionClient {
     const read: EditorFiles['read'] = (path, signal) =>
       this.request('fs/read_text_file', { path }, signal).then(
         (answer) => this.result(RESULTS.readFile, answer).content,
-        (error: unknown) => (codeOf(error) === NOT_FOUND ? undefined : Promise.reject(error)),
+        (error: unknown) => (codeOf(error) === String(NOT_FOUND) ? undefined : Promise.reject(error)),
       );
     const write: EditorFiles['write'] = async (path, content) => {
       await this.request('fs/write_text_file', { path, content }, AbortSignal.timeout(WRITE_TIMEOUT_MS));

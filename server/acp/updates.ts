@@ -154,7 +154,8 @@ export class UpdateTranslator {
       return [{ ...ending, content: [...(diffs ?? []).map(diffContent), ...words], _meta }];
     }
     // The terminal has the live output. It lacks only an ending other than a plain exit, such as a time-out.
-    const unshown = !call.shown ? output : typeof exitCode === 'number' ? '' : `\n${output.split('\n').at(-1)}`;
+    const unusualEnding = typeof exitCode === 'number' ? '' : `\n${output.split('\n').at(-1)}`;
+    const unshown = call.shown ? unusualEnding : output;
     const rest = unshown ? this.toolOutput({ type: 'tool_output', id, text: `${unshown}\n` }) : [];
     this.calls.delete(id);
     const exit = { terminal_id: id, exit_code: exitCode ?? (ok ? 0 : 1), signal: null };

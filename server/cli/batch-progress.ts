@@ -1,16 +1,13 @@
+import { counted } from '../../protocol/plural.ts';
 import type { Watcher } from '../jobs/batch/batch.ts';
 import type { Result } from '../jobs/batch/folder.ts';
 import type { Run } from '../jobs/batch/plan.ts';
-import type { Spent } from '../jobs/batch/purse.ts';
-import { formatCost } from '../models/prices.ts';
+import { describeSpent, type Spent } from '../jobs/spent.ts';
 import { stderr } from './terminal.ts';
 
 const BAR_CELLS = 20;
 const REDRAW_MS = 500;
 const STYLES = { passed: 'green', failed: 'red', error: 'red', unchecked: undefined, answered: undefined } as const;
-
-export const describeSpent = ({ tokens, cost }: Spent) =>
-  `${tokens} tokens${cost === null ? '' : `, ${formatCost(cost)}`}`;
 
 /** A line on stderr for each run. In a terminal, a bar stays below them. */
 export class BatchProgress implements Watcher {
@@ -37,10 +34,7 @@ export class BatchProgress implements Watcher {
     const name = this.namesArms ? `${prompt.id} (${arm.model}, learning ${arm.learning})` : prompt.id;
     const count = `[${++this.state.finished}/${this.state.total}]`;
     this.clear();
-    stderr.line(
-      `${count} ${name}: ${state}, ${steps} step${steps === 1 ? '' : 's'}, ${describeSpent(result)}`,
-      STYLES[state],
-    );
+    stderr.line(`${count} ${name}: ${state}, ${counted(steps, 'step')}, ${describeSpent(result)}`, STYLES[state]);
     const lastLines = state === 'failed' ? (checkOutput?.split('\n').slice(-3) ?? []) : [];
     for (const line of [...(trouble?.split('\n') ?? []), ...lastLines]) stderr.line(`  ${line}`, 'dim');
     this.draw();

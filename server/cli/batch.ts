@@ -2,10 +2,12 @@ import { KnackError } from '../config/errors.ts';
 import { type BatchReport, workBatch } from '../jobs/batch/batch.ts';
 import type { BatchOptions } from '../jobs/batch/plan.ts';
 import { readPrompts } from '../jobs/batch/prompts.ts';
+import { describeSpent } from '../jobs/spent.ts';
 import { formatCost } from '../models/prices.ts';
 import { withWorkbench } from '../runtime/desk.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { BatchProgress, describeSpent } from './batch-progress.ts';
+import { BatchProgress } from './batch-progress.ts';
+import { stopSignal } from './stop-signal.ts';
 import { stderr, stdout } from './terminal.ts';
 
 const KEYS_NAMED = 10;
@@ -14,9 +16,13 @@ function showSummary({ summary, runs, spent, commit, folder }: BatchReport): voi
   stdout.table([
     ['Model', 'Learning', 'Finished', 'Passed', 'Steps a run', 'Tokens', 'Cost'],
     ...summary.map(({ model, learning, runs, finished, passed, failed, passRate, steps, tokens, cost }) => [
-      ...[model, learning, `${finished} of ${runs}`],
+      model,
+      learning,
+      `${finished} of ${runs}`,
       passRate === null ? '-' : `${passed} of ${passed + failed} (${Math.round(passRate * 100)}%)`,
-      ...[finished > 0 ? (steps / finished).toFixed(1) : '-', String(tokens), formatCost(cost)],
+      finished > 0 ? (steps / finished).toFixed(1) : '-',
+      String(tokens),
+      formatCost(cost),
     ]),
   ]);
   stdout.line();
@@ -41,10 +47,9 @@ export async function runBatch(
   if (ignored.length > 0)
     watcher.warn(`Only prompt, check and id are read. Ignored: ${ignored.slice(0, KEYS_NAMED).join(', ')}.`);
 
-  const controller = new AbortController();
-  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(name, () => controller.abort());
+  const signal = stopSignal();
   const report = await withWorkbench(runtime, process.cwd(), watcher, (origin) =>
-    workBatch(runtime, origin, { file, prompts, options, watcher, signal: controller.signal }),
+    workBatch(runtime, origin, { file, prompts, options, watcher, signal }),
   ).finally(() => watcher.close());
 
   if (options.json) stdout.json({ ...report, problems });

@@ -3,6 +3,7 @@ import type { TaskAction } from '../../protocol/board.ts';
 import { MAX_WORKERS } from '../config/board-schema.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { count, numberIn } from './numbers.ts';
+import { subcommandsOf } from './subcommands.ts';
 
 const ACTIONS: Record<TaskAction, string> = {
   comment: 'add a comment, which the next attempt reads',
@@ -18,8 +19,7 @@ const ids = (value: string, earlier: number[] = []) => [...earlier, ...value.spl
 export function addBoardCommands(program: Command, runtime: Runtime, jsonHelp: string): void {
   const load = () => import('./board.ts');
   const board = program.command('board').description('hand tasks to workers, and review what they did');
-  const add = (usage: string, description: string, isDefault = false) =>
-    board.command(usage, { isDefault }).description(description).option('--json', jsonHelp);
+  const add = subcommandsOf(board, jsonHelp);
   const onTask = (name: string, description: string) => add(name, description).argument('<id>', 'the task', count);
 
   add('list', "this project's tasks", true).action(async (flags) => (await load()).listTasks(runtime, flags));

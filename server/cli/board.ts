@@ -3,21 +3,16 @@ import { type Board, type Draft, type Terms, withBoard } from '../jobs/board/boa
 import { diffOf, holdUp, PLAIN, taskPage } from '../jobs/board/pages.ts';
 import { type Shift, Supervisor } from '../jobs/board/supervisor.ts';
 import type { Runtime } from '../runtime/runtime.ts';
+import { type JsonFlag, printReport } from './report.ts';
+import { stopSignal } from './stop-signal.ts';
 import { stderr, stdout } from './terminal.ts';
-
-interface Flags {
-  json?: boolean;
-}
 
 const here = (runtime: Runtime, work: (board: Board) => void | Promise<void>) =>
   withBoard(runtime, process.cwd(), work);
 
-function tell(message: string, { json }: Flags): void {
-  if (json) stdout.json({ message });
-  else stdout.line(message);
-}
+const tell = (message: string, flags: JsonFlag) => printReport({ text: message, data: { message } }, flags);
 
-export function listTasks(runtime: Runtime, { json }: Flags): Promise<void> {
+export function listTasks(runtime: Runtime, { json }: JsonFlag): Promise<void> {
   return here(runtime, (board) => {
     const tasks = board.summaries();
     if (json) return stdout.json({ tasks });
@@ -29,7 +24,7 @@ export function listTasks(runtime: Runtime, { json }: Flags): Promise<void> {
   });
 }
 
-export function addTask(runtime: Runtime, text: string, flags: Flags & Omit<Draft, 'text'>): Promise<void> {
+export function addTask(runtime: Runtime, text: string, flags: JsonFlag & Omit<Draft, 'text'>): Promise<void> {
   return here(runtime, async (board) => {
     const id = await board.add({ ...flags, text }, 'user');
     if (flags.json) stdout.json(board.summary(board.task(id)));
@@ -37,7 +32,7 @@ export function addTask(runtime: Runtime, text: string, flags: Flags & Omit<Draf
   });
 }
 
-export function showTask(runtime: Runtime, id: number, { json }: Flags): Promise<void> {
+export function showTask(runtime: Runtime, id: number, { json }: JsonFlag): Promise<void> {
   return here(runtime, (board) => {
     const task = board.task(id);
     if (json) stdout.json({ ...board.summary(task), text: task.text, check: task.check, notes: board.store.notes(id) });
@@ -45,7 +40,7 @@ export function showTask(runtime: Runtime, id: number, { json }: Flags): Promise
   });
 }
 
-export function showDiff(runtime: Runtime, id: number, { json }: Flags): Promise<void> {
+export function showDiff(runtime: Runtime, id: number, { json }: JsonFlag): Promise<void> {
   return here(runtime, async (board) => {
     const diff = await diffOf(board, id);
     if (json) stdout.json({ diff });
@@ -54,23 +49,22 @@ export function showDiff(runtime: Runtime, id: number, { json }: Flags): Promise
   });
 }
 
-export function act(runtime: Runtime, id: number, action: TaskAction, text: string, flags: Flags & Terms) {
+export function act(runtime: Runtime, id: number, action: TaskAction, text: string, flags: JsonFlag & Terms) {
   return here(runtime, (board) => tell(board.act(id, action, text, flags), flags));
 }
 
-export const stop = (runtime: Runtime, flags: Flags) => here(runtime, (board) => tell(board.stop(), flags));
+export const stop = (runtime: Runtime, flags: JsonFlag) => here(runtime, (board) => tell(board.stop(), flags));
 
 export function work(
   runtime: Runtime,
-  flags: Flags & Partial<Pick<Shift, 'untilIdle' | 'workers' | 'stops'>>,
+  flags: JsonFlag & Partial<Pick<Shift, 'untilIdle' | 'workers' | 'stops'>>,
 ): Promise<void> {
   const { json, workers, stops, untilIdle = false } = flags;
-  const controller = new AbortController();
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => controller.abort());
+  const signal = stopSignal();
   const report = (line: string) => (json ? stderr : stdout).line(line);
   return here(runtime, async (board) => {
     if (!untilIdle) report('Watching the board. Ctrl+C stops.');
-    await new Supervisor(board, { workers, stops, untilIdle, report, signal: controller.signal }).run();
+    await new Supervisor(board, { workers, stops, untilIdle, report, signal }).run();
     const tasks = board.summaries();
     const counts = TASK_STATES.flatMap((state) => {
       const { length } = tasks.filter((task) => task.state === state);

@@ -1,6 +1,7 @@
 // `knack sessions export`: which sessions, and in which form.
 import { KnackError, messageOf } from '../config/errors.ts';
 import { BatchFolder } from '../jobs/batch/folder.ts';
+import { asJson, asMarkdown } from '../runtime/export/log.ts';
 import { maskedSession, secretsAround } from '../runtime/export/masking.ts';
 import { asOpenAi } from '../runtime/export/openai.ts';
 import { asShareGpt } from '../runtime/export/sharegpt.ts';
@@ -8,7 +9,6 @@ import { type CheckOutcome, type EditOutcome, type Format, modelOf, type Traject
 import { readTrajectory } from '../runtime/export/trajectory.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { findProject } from '../workspace/project.ts';
-import { asJson, asMarkdown } from './sessions.ts';
 import { stderr, stdout } from './terminal.ts';
 
 const DAY_MS = 86_400_000;

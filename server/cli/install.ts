@@ -49,12 +49,9 @@ export function install(
     const names = flags.skill ?? offers.map(({ skill }) => skill.name);
     const chosen = withDependencies(offers, names);
     const out = flags.json ? stderr : stdout;
-    for (const line of [
-      `From ${origin}`,
-      ...chosen.map(describe),
-      ...problems.map((problem) => `Not a valid skill: ${problem}`),
-    ])
-      out.line(line);
+    out.line(`From ${origin}`);
+    for (const offer of chosen) out.line(describe(offer));
+    for (const problem of problems) out.line(`Not a valid skill: ${problem}`);
 
     const missing = names.find((name) => !chosen.some(({ skill }) => skill.name === name));
     if (missing || chosen.length === 0)

@@ -6,13 +6,9 @@ import { runDueReviews } from '../runtime/reviews.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { Outcome } from '../runtime/skill-actions.ts';
 import { atWorkbench } from './bench.ts';
-import { stderr, stdout } from './terminal.ts';
+import { type JsonFlag, printReport } from './report.ts';
+import { stderr } from './terminal.ts';
 
-interface Flags {
-  json?: boolean;
-}
-
-const print = ({ text, data }: Outcome, { json }: Flags) => (json ? stdout.json(data) : stdout.line(text));
 const progress = (text: string) => stderr.line(text, 'dim');
 
 function untilInterrupted(): AbortSignal {
@@ -24,18 +20,16 @@ function untilInterrupted(): AbortSignal {
 
 export function act(
   runtime: Runtime,
-  flags: Flags,
+  flags: JsonFlag,
   action: (actions: LearnedActions) => Outcome | Promise<Outcome>,
 ): Promise<void> {
   return atWorkbench(runtime, 'knack learned', async (bench, caller) => {
-    print(
-      await action(new LearnedActions(runtime, bench, await runtime.settingsFor(bench.workspace.project), caller)),
-      flags,
-    );
+    const settings = await runtime.settingsFor(bench.workspace.project);
+    printReport(await action(new LearnedActions(runtime, bench, settings, caller)), flags);
   });
 }
 
-export async function review(runtime: Runtime, flags: Flags): Promise<void> {
+export async function review(runtime: Runtime, flags: JsonFlag): Promise<void> {
   await atWorkbench(runtime, 'knack learned', async (bench) => {
     const settings = await runtime.settingsFor(bench.workspace.project);
     bench.observer.followUp(Date.now());
@@ -53,14 +47,10 @@ export async function review(runtime: Runtime, flags: Flags): Promise<void> {
   await act(runtime, flags, (actions) => actions.list());
 }
 
-export function evaluate(runtime: Runtime, name: string, flags: Flags & { episodes: number }): Promise<void> {
+export function evaluate(runtime: Runtime, name: string, flags: JsonFlag & { episodes: number }): Promise<void> {
   return atWorkbench(runtime, 'knack skills eval', async (bench) => {
     const settings = await runtime.settingsFor(bench.workspace.project);
-    print(
-      await new Evaluation({ runtime, bench, settings, signal: untilInterrupted(), progress }, name).run(
-        flags.episodes,
-      ),
-      flags,
-    );
+    const evaluation = new Evaluation({ runtime, bench, settings, signal: untilInterrupted(), progress }, name);
+    printReport(await evaluation.run(flags.episodes), flags);
   });
 }

@@ -5,9 +5,8 @@ import type { Runtime } from '../runtime/runtime.ts';
 import { McpServers } from '../tools/mcp/servers.ts';
 import { findProject } from '../workspace/project.ts';
 import { atWorkbench } from './bench.ts';
+import type { JsonFlag } from './report.ts';
 import { stderr, stdout } from './terminal.ts';
-
-type Flags = { json?: boolean };
 
 /** Starts this folder's servers, or only the one of that name, for one piece of work. */
 async function withServers<T>(
@@ -33,21 +32,21 @@ async function withServers<T>(
   });
 }
 
-export function listServers(runtime: Runtime, { json }: Flags): Promise<void> {
+export function listServers(runtime: Runtime, { json }: JsonFlag): Promise<void> {
   return withServers(runtime, undefined, ({ all }, problem) => {
     if (json) stdout.json({ servers: all.map(serverFacts), problem: problem ?? null });
     else stdout.line(overviewOf(all, problem, 'knack '));
   });
 }
 
-export function showServer(runtime: Runtime, name: string, { json }: Flags): Promise<void> {
+export function showServer(runtime: Runtime, name: string, { json }: JsonFlag): Promise<void> {
   return withServers(runtime, name, (servers) => {
     if (json) stdout.json(serverFacts(servers.get(name)));
     else stdout.line(detailsOf(servers.get(name), 'knack '));
   });
 }
 
-export function logIn(runtime: Runtime, name: string, { json }: Flags): Promise<void> {
+export function logIn(runtime: Runtime, name: string, { json }: JsonFlag): Promise<void> {
   return withServers(runtime, name, async (servers) => {
     const server = servers.get(name);
     const { url, finished } = await server.logIn();
@@ -58,7 +57,7 @@ export function logIn(runtime: Runtime, name: string, { json }: Flags): Promise<
   });
 }
 
-export function logOut(runtime: Runtime, name: string, { json }: Flags): Promise<void> {
+export function logOut(runtime: Runtime, name: string, { json }: JsonFlag): Promise<void> {
   return withServers(runtime, name, (servers) => {
     const loggedOut = servers.get(name).logOut();
     if (json) stdout.json({ loggedOut });

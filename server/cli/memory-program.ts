@@ -2,13 +2,13 @@ import { Argument, type Command } from 'commander';
 import { MEMORY_TARGETS, type MemoryTarget } from '../memory/types.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { MemoryAction } from './memory.ts';
+import { subcommandsOf } from './subcommands.ts';
 
 export function addMemoryCommands(program: Command, runtime: Runtime, jsonHelp: string): void {
   const memory = program
     .command('memory')
     .description('show what Knack remembers and where it came from, or change it');
-  const add = (usage: string, description: string, isDefault = false) =>
-    memory.command(usage, { isDefault }).description(description).option('--json', jsonHelp);
+  const add = subcommandsOf(memory, jsonHelp);
   const act = async (flags: { json?: boolean }, action: MemoryAction) =>
     (await import('./memory.ts')).actOnMemory(runtime, flags, action);
   const which = (name: string) =>

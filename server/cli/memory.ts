@@ -1,17 +1,13 @@
-import { type Markup, MemoryActions, type MemoryReport } from '../runtime/memory-actions.ts';
+import { AS_TEXT } from '../runtime/markup.ts';
+import { MemoryActions, type MemoryReport } from '../runtime/memory-actions.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { atWorkbench } from './bench.ts';
-import { stdout } from './terminal.ts';
-
-const asItIs = (text: string) => text;
-const PLAIN: Markup = { heading: asItIs, code: asItIs, prose: asItIs };
+import { type JsonFlag, printReport } from './report.ts';
 
 export type MemoryAction = (actions: MemoryActions) => MemoryReport | Promise<MemoryReport>;
 
-export function actOnMemory(runtime: Runtime, { json }: { json?: boolean }, action: MemoryAction): Promise<void> {
+export function actOnMemory(runtime: Runtime, flags: JsonFlag, action: MemoryAction): Promise<void> {
   return atWorkbench(runtime, 'knack memory', async ({ memory }) => {
-    const { text, data } = await action(new MemoryActions(memory, PLAIN, 'knack memory'));
-    if (json) stdout.json(data);
-    else stdout.line(text);
+    printReport(await action(new MemoryActions(memory, AS_TEXT, 'knack memory')), flags);
   });
 }

@@ -19,10 +19,9 @@ function printSection(plan: Plan, heading: string, status: Item['status']): void
   const groups = new Map<string, Item[]>();
   for (const item of having(plan, status)) {
     const key = [item.kind, item.reason, item.kind === 'memory' && !item.reason && item.name].join();
-    groups
-      .set(key, groups.get(key) ?? [])
-      .get(key)
-      ?.push(item);
+    const group = groups.get(key) ?? [];
+    group.push(item);
+    groups.set(key, group);
   }
   if (groups.size > 0) stdout.line(`\n${heading}`, 'bold');
   for (const group of groups.values()) {

@@ -4,6 +4,9 @@ import type { Mode } from '../config/schema.ts';
 import type { Host } from '../runtime/open-session.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { Session } from '../runtime/session.ts';
+import type { Store } from '../store/store.ts';
+
+const MAX_LOOKED_AT = 1000;
 
 export interface SessionFlags {
   mode?: Mode;
@@ -29,11 +32,13 @@ export async function openSession(
 }
 
 function findId({ store }: Runtime, resume: string | true): string {
-  const isUsers = ({ id }: { id: string }) => !store.schedules.isRun(id) && !store.usage.hasPurpose(id, SERVED);
-  const row =
-    resume === true
-      ? store.sessions.list({ cwd: process.cwd(), limit: 1000 }).find(isUsers)
-      : store.sessions.find(resume);
+  if (resume !== true) return store.sessions.find(resume).id;
+  const row = store.sessions.list({ cwd: process.cwd(), limit: MAX_LOOKED_AT }).find(({ id }) => isUsersOwn(store, id));
   if (!row) throw new KnackError('not_found', 'This folder has no session to resume. Run `knack` to start one.');
   return row.id;
+}
+
+/** Schedules and `knack serve` also leave sessions in the user's folder. Other jobs work in a folder of their own. */
+function isUsersOwn({ schedules, usage }: Store, session: string): boolean {
+  return !schedules.isRun(session) && !usage.hasPurpose(session, SERVED);
 }

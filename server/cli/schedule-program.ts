@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import type { Runtime } from '../runtime/runtime.ts';
+import { subcommandsOf } from './subcommands.ts';
 
 function amount(value: string): number {
   if (!/^\d{1,12}(\.\d+)?$/.test(value)) throw new InvalidArgumentError('Give a number, such as 20 or 0.5.');
@@ -24,8 +25,7 @@ function withTerms(command: Command): Command {
 function addCronCommands(program: Command, runtime: Runtime, jsonHelp: string): void {
   const load = () => import('./schedules.ts');
   const cron = program.command('cron').description('run prompts on a schedule');
-  const add = (usage: string, description: string, isDefault = false) =>
-    cron.command(usage, { isDefault }).description(description).option('--json', jsonHelp);
+  const add = subcommandsOf(cron, jsonHelp);
 
   add('list', 'the schedules, their next runs, and any mistakes', true).action(async (flags) =>
     (await load()).actOnSchedules(runtime, flags, (actions) => actions.list()),
@@ -59,8 +59,7 @@ function addCronCommands(program: Command, runtime: Runtime, jsonHelp: string): 
 function addInboxCommands(program: Command, runtime: Runtime, jsonHelp: string): void {
   const load = () => import('./inbox.ts');
   const inbox = program.command('inbox').description('read the results of unattended work');
-  const add = (usage: string, description: string, isDefault = false) =>
-    inbox.command(usage, { isDefault }).description(description).option('--json', jsonHelp);
+  const add = subcommandsOf(inbox, jsonHelp);
 
   add('show [number]', 'print what is unread, or one item', true).action(async (number: string | undefined, flags) =>
     (await load()).actOnInbox(runtime, flags, (actions) => (number ? actions.show(number) : actions.read())),

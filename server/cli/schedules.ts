@@ -6,41 +6,31 @@ import { schedulesPath, TICK_MS } from '../jobs/schedules/basics.ts';
 import type { Wish } from '../jobs/schedules/draft.ts';
 import { Ticker } from '../jobs/schedules/ticker.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { printReport } from './inbox.ts';
+import { type JsonFlag, printReport } from './report.ts';
+import { stopSignal } from './stop-signal.ts';
 import { stderr, stdout } from './terminal.ts';
 
-interface Flags {
-  json?: boolean;
-}
-
 /** The flags are the file's keys, which commander has put in camel case. */
-function wishOf({ json: _json, ...flags }: Flags): Wish {
+function wishOf({ json: _json, ...flags }: JsonFlag): Wish {
   const keyOf = (flag: string) => flag.replace(/[A-Z]/g, '_$&').toLowerCase();
   return Object.fromEntries(Object.entries(flags).map(([flag, value]) => [keyOf(flag), value]));
 }
 
-/** The first signal lets a run end in order. The same one again ends the process. */
-function stopSignal(): AbortSignal {
-  const controller = new AbortController();
-  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(name, () => controller.abort());
-  return controller.signal;
-}
-
 export async function actOnSchedules(
   runtime: Runtime,
-  flags: Flags,
+  flags: JsonFlag,
   act: (actions: ScheduleActions) => Report | Promise<Report>,
 ): Promise<void> {
   printReport(await act(new ScheduleActions(runtime, PLAIN, process.cwd())), flags);
 }
 
-export const addSchedule = (runtime: Runtime, name: string, prompt: string, flags: Flags) =>
+export const addSchedule = (runtime: Runtime, name: string, prompt: string, flags: JsonFlag) =>
   actOnSchedules(runtime, flags, (actions) => actions.add(actions.draft(name, { ...wishOf(flags), prompt })));
 
-export const addHeartbeat = (runtime: Runtime, flags: Flags) =>
+export const addHeartbeat = (runtime: Runtime, flags: JsonFlag) =>
   actOnSchedules(runtime, flags, (actions) => actions.addHeartbeat(wishOf(flags)));
 
-export const runSchedule = (runtime: Runtime, name: string, flags: Flags) =>
+export const runSchedule = (runtime: Runtime, name: string, flags: JsonFlag) =>
   actOnSchedules(runtime, flags, (actions) => actions.run(name, stopSignal()));
 
 export async function runDaemon(runtime: Runtime, { once }: { once?: boolean }): Promise<void> {

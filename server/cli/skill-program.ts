@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import type { Runtime } from '../runtime/runtime.ts';
+import { subcommandsOf } from './subcommands.ts';
 
 function numbers(value: string, earlier: number[] = []): number[] {
   if (!/^\d{1,6}(,\d{1,6})*$/.test(value)) throw new InvalidArgumentError('Give numbers, such as 2 or 2,3.');
@@ -16,8 +17,7 @@ export function addSkillCommands(program: Command, runtime: Runtime, jsonHelp: s
     .action(async (flags) => (await load()).learn(runtime, flags));
 
   const skills = program.command('skills').description('list, apply, check, install and share skills');
-  const add = (usage: string, description: string, isDefault = false) =>
-    skills.command(usage, { isDefault }).description(description).option('--json', jsonHelp);
+  const add = subcommandsOf(skills, jsonHelp);
   add('list', 'every skill, and those that did not load', true).action(async (flags) =>
     (await load()).act(runtime, flags, (actions) => actions.list()),
   );
@@ -60,8 +60,7 @@ export function addSkillCommands(program: Command, runtime: Runtime, jsonHelp: s
 export function addLearnedCommands(program: Command, runtime: Runtime, jsonHelp: string): void {
   const load = () => import('./learned.ts');
   const learned = program.command('learned').description('see what was learned and what it cost; approve or undo it');
-  const add = (usage: string, description: string, isDefault = false) =>
-    learned.command(usage, { isDefault }).description(description).option('--json', jsonHelp);
+  const add = subcommandsOf(learned, jsonHelp);
   add('list', 'the latest lessons, and all that wait', true).action(async (flags) =>
     (await load()).act(runtime, flags, (actions) => actions.list()),
   );

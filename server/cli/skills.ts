@@ -8,21 +8,17 @@ import { unifiedDiff } from '../workspace/diffs.ts';
 import { readIfExists } from '../workspace/disk.ts';
 import { inFormOf } from '../workspace/text.ts';
 import { atWorkbench } from './bench.ts';
+import { type JsonFlag, printReport } from './report.ts';
 import { stderr, stdout } from './terminal.ts';
 
-interface Flags {
-  json?: boolean;
-}
-
-function print({ text, data, hasFailed }: Outcome, { json }: Flags): void {
-  if (json) stdout.json(data);
-  else stdout.line(text);
-  if (hasFailed) throw new KnackError('failed', 'A check did not pass.');
+function print(outcome: Outcome, flags: JsonFlag): void {
+  printReport(outcome, flags);
+  if (outcome.hasFailed) throw new KnackError('failed', 'A check did not pass.');
 }
 
 export function act(
   runtime: Runtime,
-  flags: Flags,
+  flags: JsonFlag,
   action: (actions: SkillActions) => Outcome | Promise<Outcome>,
 ): Promise<void> {
   return atWorkbench(runtime, 'knack skills', async (bench, caller) => {
@@ -31,7 +27,7 @@ export function act(
   });
 }
 
-export function learn(runtime: Runtime, flags: Flags & { commit?: string }): Promise<void> {
+export function learn(runtime: Runtime, flags: JsonFlag & { commit?: string }): Promise<void> {
   return atWorkbench(runtime, 'knack learn', async (bench, { signal }) => {
     print(await learnFromGit(bench, flags.commit, (name) => `knack skills apply ${name}`, signal), flags);
   });
@@ -41,7 +37,7 @@ export function applyRecipe(
   runtime: Runtime,
   name: string,
   paths: string[],
-  flags: Flags & { dryRun?: boolean; skip?: number[] },
+  flags: JsonFlag & { dryRun?: boolean; skip?: number[] },
 ): Promise<void> {
   return atWorkbench(runtime, `knack skills apply ${name}`, async ({ skills, workspace }, caller) => {
     const skill = skills.library.refresh().get(name);

@@ -6,7 +6,10 @@ import { languageIn } from './catalogue.ts';
 import type { Installation } from './installations.ts';
 import { listFiles } from './project-files.ts';
 
-const [CREATED, CHANGED, DELETED] = [1, 2, 3];
+/** LSP's FileChangeType. */
+const CREATED = 1;
+const CHANGED = 2;
+const DELETED = 3;
 
 export function stampOf(path: string): string {
   const stats = statIfExists(path);
@@ -30,11 +33,12 @@ export class DiskChanges {
     const now = new Map(ours.map((file) => [file, stampOf(file)]));
     const before = this.stamps ?? now;
     this.stamps = now;
+    const typeOf = (file: string) => {
+      if (!before.has(file)) return CREATED;
+      return now.has(file) ? CHANGED : DELETED;
+    };
     return [...new Set([...before.keys(), ...ours])]
       .filter((file) => before.get(file) !== now.get(file))
-      .map((file) => ({
-        uri: pathToFileURL(file).href,
-        type: before.has(file) ? (now.has(file) ? CHANGED : DELETED) : CREATED,
-      }));
+      .map((file) => ({ uri: pathToFileURL(file).href, type: typeOf(file) }));
   }
 }

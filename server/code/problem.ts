@@ -18,7 +18,8 @@ const keyOf = ({ path, severity, message, source }: Problem) => JSON.stringify([
 
 /** Tells whether a line of the new text is not in the old one. */
 export function newLineTest(before: string, after: string): (line: number) => boolean {
-  const [old, lines] = [new Set(before.split('\n')), after.split('\n')];
+  const old = new Set(before.split('\n'));
+  const lines = after.split('\n');
   return (line) => {
     const text = lines[line - 1];
     return text !== undefined && !old.has(text);

@@ -93,7 +93,8 @@ export class LanguageServers {
     await this.assertTrusted(installation);
     const { sandbox } = this.parts.config().code;
     const stamp = JSON.stringify([libraries.map(stampOf), settings, initializationOptions, sandbox]);
-    const [known, attempt] = [this.running.get(key), key + stamp];
+    const known = this.running.get(key);
+    const attempt = key + stamp;
     if (known?.stamp === stamp && !known.server.isBroken) {
       known.idle.refresh();
       return known.server;

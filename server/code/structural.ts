@@ -58,7 +58,8 @@ export async function findStructure(
   const found: Located[] = [];
   for (const path of files.filter((file) => appliesTo(recipe, file) && (file === root || !territory.isSecret(file)))) {
     signal.throwIfAborted();
-    const [language, text] = [languageOf(path), readSource(path)];
+    const language = languageOf(path);
+    const text = readSource(path);
     if (!language || !text || !recipe.rules.some((rule) => mayMatch(rule, text))) continue;
     const tree = await Tree.inBackground(language, text);
     for (const { node } of findMatches(recipe.rules, tree).slice(0, limit - found.length))

@@ -61,7 +61,8 @@ function occurrencesIn(text: string, symbol: string): answers.Position[] {
 function codeTest(path: string, text: string): (position: answers.Position) => boolean {
   const language = languageOf(path);
   if (!language) return () => true;
-  const [tree, document] = [new Tree(language, text), documentOf(text)];
+  const tree = new Tree(language, text);
+  const document = documentOf(text);
   return (position) => {
     const start = document.offsetAt(position);
     return !/string_|comment/.test(tree.around({ start, end: start + 1 }).kind);

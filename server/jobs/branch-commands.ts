@@ -30,11 +30,19 @@ export async function jobSettings(runtime: Runtime, project: Project) {
 /** The user gave the command, so it needs no approval. It may run a model's code, so it is placed as in auto mode. */
 export async function runGiven(runtime: Runtime, origin: Workbench, given: GivenCommand): Promise<Proof> {
   const { command, cwd, needs, signal } = given;
-  const [id, project] = [`task-${randomUUID()}`, findProject(cwd)];
+  const id = `task-${randomUUID()}`;
+  const project = findProject(cwd);
   const settings = await jobSettings(runtime, origin.workspace.project);
   const seconds = settings.config.worktree.timeout_seconds;
   const bench = new Workbench({
-    ...{ runtime, project, id, settings, origin, session: null, mode: 'auto', reservedNames: RESERVED_NAMES },
+    runtime,
+    project,
+    id,
+    settings,
+    origin,
+    session: null,
+    mode: 'auto',
+    reservedNames: RESERVED_NAMES,
     host: { approve: async () => ({ choice: 'once' }) },
     warn: () => {},
   });

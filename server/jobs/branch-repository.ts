@@ -6,16 +6,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { KnackError } from '../config/errors.ts';
 import type { Environment, Home } from '../config/home.ts';
 import { realPath } from '../policy/paths.ts';
-import { childEnvironment } from '../shell/environment.ts';
 import { tryLock } from '../store/lock.ts';
-import { Git } from '../workspace/git.ts';
+import type { Git } from '../workspace/git.ts';
 import type { Project } from '../workspace/project.ts';
 import { hashOf } from '../workspace/text.ts';
-import { entriesOf, erase } from './folders.ts';
+import { entriesOf, erase, withSharedLocks } from './folders.ts';
+import { lineOf, requireGit } from './git.ts';
 
 const LOCK_WAIT_MS = 120_000;
-/** Set while a hook runs, and would point git at the user's own index. */
-const GIT_PLACES = ['GIT_DIR', 'GIT_WORK_TREE', 'GIT_INDEX_FILE'];
 const FALLBACK_IDENTITY = {
   GIT_AUTHOR_NAME: 'Knack',
   GIT_AUTHOR_EMAIL: 'knack@localhost',
@@ -24,7 +22,6 @@ const FALLBACK_IDENTITY = {
 };
 
 export const WORKTREE_PREFIX = 'knack-';
-export const lineOf = async (output: Promise<Buffer>) => (await output).toString().trim();
 
 export class Repository {
   private constructor(
@@ -40,10 +37,7 @@ export class Repository {
 
   static async open(home: Home, env: Environment, project: Project): Promise<Repository> {
     const { repository } = project;
-    const found = Git.find(childEnvironment(env, { pass: [], withhold: GIT_PLACES }), repository);
-    if (!found) throw new KnackError('setup', 'Work on a branch needs git, which is not on the PATH. Install it.');
-    if (!existsSync(join(repository, '.git')))
-      throw new KnackError('setup', `${repository} is no git repository. Run \`git init\` there, and commit.`);
+    const found = requireGit('Work on a branch', env, repository);
     const settings = await found.settings(repository);
     const git = found.with(settings).patient;
     const common = await lineOf(git.run(repository, ['rev-parse', '--path-format=absolute', '--git-common-dir']));
@@ -102,7 +96,7 @@ export class Repository {
 
   /** For a git command that reads the records of all worktrees: it fails on one that is being written. */
   async alone<T>(work: () => Promise<T>): Promise<T> {
-    const shared = { ...this.home, locks: join(this.home.base, 'locks') };
+    const shared = withSharedLocks(this.home);
     for (const deadline = Date.now() + LOCK_WAIT_MS; Date.now() < deadline; await sleep(15)) {
       const lock = tryLock(shared, `worktrees-${basename(this.folder)}`);
       if (!lock) continue;

@@ -11,8 +11,9 @@ import type { Proof } from '../store/skills.ts';
 import { lendDependencies } from '../workspace/dependencies.ts';
 import { hashOf } from '../workspace/text.ts';
 import { jobSettings, runGiven } from './branch-commands.ts';
-import { lineOf, Repository, WORKTREE_PREFIX } from './branch-repository.ts';
+import { Repository, WORKTREE_PREFIX } from './branch-repository.ts';
 import { entriesOf, erase } from './folders.ts';
+import { lineOf, namesIn } from './git.ts';
 
 export interface Committed {
   /** Undefined if nothing had changed. */
@@ -21,7 +22,6 @@ export interface Committed {
   leftOut: string[];
 }
 
-const namesIn = (listing: Buffer) => listing.toString().split('\0').slice(0, -1);
 const listOf = (names: string[]) => names.map((name) => `${name}\0`).join('');
 
 /** Only one process at a time may open a branch. */

@@ -1,4 +1,5 @@
 // What `knack inbox` and `/inbox` do.
+import { counted } from '../../protocol/plural.ts';
 import { KnackError } from '../config/errors.ts';
 import type { InboxItem, InboxStore } from '../store/inbox.ts';
 import { type Report, shortTime, type Voice } from './inbox-voice.ts';
@@ -45,7 +46,7 @@ export class InboxActions {
 
   clear(): Report {
     const removed = this.inbox.clear();
-    return { text: `Removed ${removed} ${removed === 1 ? 'item' : 'items'}.`, data: { removed } };
+    return { text: `Removed ${counted(removed, 'item')}.`, data: { removed } };
   }
 
   private open(items: InboxItem[]): Report {

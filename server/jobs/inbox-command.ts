@@ -1,6 +1,7 @@
 import type { CommandContext } from '../runtime/commands.ts';
+import { inChat } from '../runtime/markup.ts';
 import { InboxActions } from './inbox-actions.ts';
-import { CHAT, inChat } from './inbox-voice.ts';
+import { CHAT } from './inbox-voice.ts';
 
 const USAGE = 'Send `/inbox` to read what is new, or `/inbox list`, `/inbox show NUMBER` or `/inbox clear`.';
 

@@ -1,13 +1,9 @@
-// How the inbox and the schedules are put into words: as Markdown in a chat, or as plain text.
-import { KnackError } from '../config/errors.ts';
-import { codeBlock, codeSpan, plainProse } from '../runtime/markdown.ts';
+// The markup of the inbox and the schedules, whose answers also name commands.
+import { codeSpan } from '../runtime/markdown.ts';
+import { AS_MARKDOWN, AS_TEXT, type Markup } from '../runtime/markup.ts';
 import { localTime } from '../store/usage.ts';
 
-export interface Voice {
-  heading(text: string): string;
-  code(text: string): string;
-  block(text: string): string;
-  prose(text: string): string;
+export interface Voice extends Markup {
   /** A command as the reader would give it, from words such as `cron list`. */
   command(words: string): string;
 }
@@ -19,10 +15,8 @@ export interface Report {
   failed?: boolean;
 }
 
-const asIs = (text: string) => text;
-
 export const PLAIN: Voice = {
-  ...{ heading: asIs, code: asIs, block: asIs, prose: asIs },
+  ...AS_TEXT,
   command(words) {
     const profile = process.env.KNACK_PROFILE;
     return `\`knack ${profile ? `--profile ${profile} ` : ''}${words}\``;
@@ -30,20 +24,9 @@ export const PLAIN: Voice = {
 };
 
 export const CHAT: Voice = {
-  ...{ code: codeSpan, block: codeBlock, prose: plainProse },
-  heading: (text) => `**${text}**`,
+  ...AS_MARKDOWN,
   command: (words) => codeSpan(`/${words}`),
 };
 
 /** On the user's clock, to the minute. */
 export const shortTime = (time: number) => localTime(new Date(time)).slice(0, 16);
-
-/** A slash command answers a mistake in words, and not with a failed turn. */
-export async function inChat(act: () => Report | Promise<Report>): Promise<string> {
-  try {
-    return (await act()).text;
-  } catch (error) {
-    if (error instanceof KnackError) return plainProse(error.message);
-    throw error;
-  }
-}

@@ -1,7 +1,8 @@
+import { counted } from '../../protocol/plural.ts';
 import type { EditObserver } from '../agent/tool.ts';
 import { languageOf } from '../recipes/languages.ts';
 import type { SkillKit } from '../skills/kit.ts';
-import { counted, describeGroups } from '../skills/recipe-book.ts';
+import { describeGroups } from '../skills/recipe-book.ts';
 import { loadEngine } from '../skills/recipe-files.ts';
 import { countPlaces } from '../skills/recipe-search.ts';
 import { flagOf } from '../skills/requirements.ts';

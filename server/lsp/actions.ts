@@ -48,11 +48,12 @@ export function refactorActions(file: EditorFile, { range, context }: CodeAction
     range: where,
     message: typeof message === 'string' ? message : message.value,
   }));
-  return [
-    ...(problems.length > 0 ? [{ ...offer('fix', { diagnostics }), diagnostics: problems }] : []),
-    ...(instruction ? [offer('instruct', { instruction })] : hasSelection && canAsk ? [offer('instruct')] : []),
-    ...(hasSelection ? (['simplify', 'extract', 'document', 'test'] as const).map((action) => offer(action)) : []),
-  ];
+  const actions: CodeAction[] = [];
+  if (problems.length > 0) actions.push({ ...offer('fix', { diagnostics }), diagnostics: problems });
+  if (instruction) actions.push(offer('instruct', { instruction }));
+  else if (hasSelection && canAsk) actions.push(offer('instruct'));
+  if (hasSelection) actions.push(offer('simplify'), offer('extract'), offer('document'), offer('test'));
+  return actions;
 }
 
 export function hintActions({ hint, here, inFile }: HintOffer, client: LspClient): CodeAction[] {

@@ -47,7 +47,8 @@ function requestFrom(value: unknown, name: string, parts: RequestParts): InlineR
 
 /** Turns the session's events into progress, and its warnings into messages. */
 function reporter({ report }: Job, client: LspClient): (event: AgentEvent) => void {
-  let [lines, reportedAt] = [0, 0];
+  let lines = 0;
+  let reportedAt = 0;
   return (event) => {
     if (event.type === 'notice') client.warn(event.text);
     if (event.type === 'attempt_dropped') lines = 0;

@@ -50,7 +50,8 @@ const secretOf = (value: unknown) => (dig(value, 'source') === 'env' ? `\${${dig
 function planModels(plan: Plan, config: Fields, choice: unknown, settings: SettingsImport): void {
   for (const [name, value] of Object.entries(fieldsOf(dig(config, 'models', 'providers')))) {
     const { baseUrl, api, apiKey } = fieldsOf(value);
-    const [given, key] = [textOf(baseUrl), secretOf(apiKey)];
+    const given = textOf(baseUrl);
+    const key = secretOf(apiKey);
     if (apiKey && !key) plan.leave('key', name, 'it is kept in a file or comes from a command');
     const url = api === 'ollama' ? given?.replace(/(\/v1)?\/*$/, '/v1') : given;
     if (url) settings.provider({ name, url, api: APIS[textOf(api) ?? 'openai-completions'], key });
@@ -120,12 +121,10 @@ export function planOpenClaw(plan: Plan): void {
   keys.finish();
   planWorkspace(plan, workspace);
   const shelves = [
-    ...[
-      join(workspace, 'skills'),
-      join(workspace, '.agents', 'skills'),
-      join(homedir(), '.agents', 'skills'),
-      join(source, 'skills'),
-    ],
+    join(workspace, 'skills'),
+    join(workspace, '.agents', 'skills'),
+    join(homedir(), '.agents', 'skills'),
+    join(source, 'skills'),
     join(source, 'agents', id, 'agent', 'workshop-skills'),
     ...textsOf(dig(config, 'skills', 'load', 'extraDirs')).map(folderAt),
   ];

@@ -32,7 +32,8 @@ export function planSkills(
   objection: (name: string, files: SkillFiles) => string | undefined,
 ): void {
   const { skills } = plan.runtime.home;
-  const [own, seen] = [hashesByName(skills), new Set<string>()];
+  const own = hashesByName(skills);
+  const seen = new Set<string>();
   for (const { path, real } of shelves.flatMap((shelf) => findSkillFolders(shelf, false))) {
     plan.attempt('skill', path, () => {
       const { name, hash, files, leftOut } = readSkill(real);

@@ -2,6 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { counted } from '../../protocol/plural.ts';
 import type { Budget } from '../agent/budget.ts';
 import type { ToolContext } from '../agent/tool.ts';
 import { KnackError, messageOf } from '../config/errors.ts';
@@ -105,7 +106,7 @@ export class Delegation {
     const place = worktree ? { origin: bench } : { journal };
     const report = await subagent.run(engineFor, { approvals, mcp, secrets: bench.secrets, place }, signal);
     const cost = budget.cost > 0 ? `, ${formatCost(budget.cost)}` : '';
-    const figures = `${budget.steps} step${budget.steps === 1 ? '' : 's'}${cost}, session ${subagent.id.slice(0, 8)}`;
+    const figures = `${counted(budget.steps, 'step')}${cost}, session ${subagent.id.slice(0, 8)}`;
     const heading = `${name} ${ENDINGS[report.reason] ?? 'did not finish'} (${figures}).`;
     progress(heading);
     return { ...report, name, heading, worktree };

@@ -1,6 +1,6 @@
 // What `knack learn` and `/learn` do.
+import { counted } from '../../protocol/plural.ts';
 import { changesInGit } from '../learning/learn-from-git.ts';
-import { counted } from '../skills/recipe-book.ts';
 import { countPlaces } from '../skills/recipe-search.ts';
 import { Git } from '../workspace/git.ts';
 import { codeSpan, plainProse } from './markdown.ts';

@@ -1,6 +1,6 @@
+import { until } from '../code/waiting.ts';
 import { KnackError, messageOf } from '../config/errors.ts';
 import type { McpServer } from '../tools/mcp/server.ts';
-import { until } from '../tools/mcp/waiting.ts';
 import type { CommandContext } from './commands.ts';
 import { codeSpan, plainProse } from './markdown.ts';
 import { detailsOf, NO_SERVERS, overviewOf, standing, summaryOf } from './mcp-report.ts';
@@ -11,7 +11,7 @@ type Action = (server: McpServer, context: CommandContext) => Promise<string>;
 
 /** The login goes on after the reply, so the chat stays free while the user is in the browser. */
 const logIn: Action = async (server, { session, signal }) => {
-  const { url, finished } = await until(server.logIn(), signal);
+  const { url, finished } = await until(signal, server.logIn());
   const tell = (severity: 'info' | 'warning', text: string) => session.log.announce({ type: 'notice', severity, text });
   finished.then(
     () => tell('info', `You are logged in. The MCP server ${server.name} ${standing(server, '/')}`),
@@ -22,7 +22,7 @@ const logIn: Action = async (server, { session, signal }) => {
 
 const ACTIONS = new Map<string, Action>([
   ['show', async (server) => detailsOf(server, '/')],
-  ['restart', (server, { signal }) => until(server.restart(), signal).then(() => summaryOf(server, '/'))],
+  ['restart', (server, { signal }) => until(signal, server.restart()).then(() => summaryOf(server, '/'))],
   ['login', logIn],
   [
     'logout',

@@ -1,4 +1,5 @@
 // Words for the state of MCP servers: for `/mcp`, `knack mcp`, `knack doctor` and notices.
+import { counted } from '../../protocol/plural.ts';
 import { operationsOf } from '../tools/mcp/operations.ts';
 import { isSwitchedOn, matches } from '../tools/mcp/plan.ts';
 import { PromptCommand } from '../tools/mcp/prompts.ts';
@@ -11,8 +12,6 @@ export type Prefix = '/' | 'knack ';
 
 export const NO_SERVERS =
   "No MCP server is set up. Add one under `mcp_servers` in config.yaml, or to the workspace's `.mcp.json`; docs/mcp.md shows how.";
-
-const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
 function toolsOf(server: McpServer) {
   return operationsOf(server.catalogue).map((operation) => ({

@@ -8,17 +8,11 @@ import { TITLES } from '../memory/messages.ts';
 import { withoutSecrets } from '../memory/screening.ts';
 import { MEMORY_TARGETS, type MemoryOutcome, type MemoryTarget, type MemoryWrite } from '../memory/types.ts';
 import { localDay } from '../store/usage.ts';
+import type { Markup } from './markup.ts';
 
 export interface MemoryReport {
   text: string;
   data: unknown;
-}
-
-/** How a front door marks text up. `prose` must keep what an entry holds from taking effect. */
-export interface Markup {
-  heading(text: string): string;
-  code(text: string): string;
-  prose(text: string): string;
 }
 
 const AUTHORS: Record<Entry['author'], string> = {

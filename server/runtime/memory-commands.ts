@@ -1,10 +1,8 @@
-import { KnackError } from '../config/errors.ts';
 import type { CommandContext } from './commands.ts';
-import { codeSpan, plainProse } from './markdown.ts';
-import { asTarget, type Markup, MemoryActions, type MemoryReport } from './memory-actions.ts';
+import { AS_MARKDOWN, orMistake } from './markup.ts';
+import { asTarget, MemoryActions, type MemoryReport } from './memory-actions.ts';
 import { firstWord } from './words.ts';
 
-const MARKDOWN: Markup = { heading: (text) => `**${text}**`, code: codeSpan, prose: plainProse };
 const USAGE = [
   '- `/memory` or `/memory notes`: show the entries, with their ids',
   '- `/memory add TARGET TEXT`, where the target is `user`, `memory` or, by default, `project`',
@@ -25,11 +23,9 @@ function run(actions: MemoryActions, argument: string): MemoryReport | Promise<M
   return action === 'pin' || action === 'unpin' ? actions.pin(rest, action === 'pin') : undefined;
 }
 
-export async function memoryCommand(argument: string, { bench, session }: CommandContext): Promise<string> {
-  try {
-    return (await run(new MemoryActions(bench.memory, MARKDOWN, '/memory', session.id), argument))?.text ?? USAGE;
-  } catch (error) {
-    if (error instanceof KnackError) return plainProse(error.message);
-    throw error;
-  }
+export function memoryCommand(argument: string, { bench, session }: CommandContext): Promise<string> {
+  return orMistake(async () => {
+    const actions = new MemoryActions(bench.memory, AS_MARKDOWN, '/memory', session.id);
+    return (await run(actions, argument))?.text ?? USAGE;
+  });
 }

@@ -2,10 +2,10 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Tool } from '../agent/tool.ts';
+import { until } from '../code/waiting.ts';
 import type { Part, ToolSpec } from '../store/events.ts';
 import type { PromptCommand } from '../tools/mcp/prompts.ts';
 import type { McpServers } from '../tools/mcp/servers.ts';
-import { until } from '../tools/mcp/waiting.ts';
 import type { McpNews } from './mcp-news.ts';
 import type { OpenSession } from './open-session.ts';
 import type { Workbench } from './workbench.ts';
@@ -62,7 +62,7 @@ export class SessionMcp {
     for (const { started } of fresh) this.awaited.add(started);
     const ready = Promise.all(fresh.map((server) => server.started.then(() => server.listed)));
     const late = sleep(Math.max(0, began + START_WAIT_MS - Date.now()), undefined, { ref: false });
-    await until(Promise.race([ready, late]), signal).catch(() => {});
+    await until(signal, Promise.race([ready, late])).catch(() => {});
   }
 
   /** The message that a server's prompt stands for, if the slash command is one. */

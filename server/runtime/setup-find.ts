@@ -1,3 +1,4 @@
+import { counted } from '../../protocol/plural.ts';
 import { formatBytes } from '../../protocol/sizes.ts';
 import type { Settings } from '../config/settings.ts';
 import { BUILTIN, DEFAULT_MODEL } from '../models/builtin/provider.ts';
@@ -20,7 +21,7 @@ async function look(settings: Settings, provider: string): Promise<string | unde
     if (endpoint.hosted) return endpoint.apiKey && `${endpoint.keyEnv} is set`;
     if (!endpoint.local) return `at ${addressOf(endpoint)}${endpoint.apiKey ? `, ${endpoint.keyEnv} is set` : ''}`;
     const models = await listModels(endpoint, LOCAL_TIMEOUT_MS);
-    const count = `${models.length} model${models.length === 1 ? '' : 's'}`;
+    const count = counted(models.length, 'model');
     if (provider === BUILTIN) return models.length > 0 ? `${count} on this machine` : undefined;
     return `running at ${addressOf(endpoint)}, with ${count}`;
   } catch {

@@ -1,21 +1,11 @@
 // /skills, /learn and /learned.
-import { KnackError } from '../config/errors.ts';
 import type { CommandContext } from './commands.ts';
 import { learnFromGit } from './learning-actions.ts';
-import { plainProse } from './markdown.ts';
+import { inChat } from './markup.ts';
 import { type Outcome, SkillActions } from './skill-actions.ts';
 
 const USAGE =
   'Send `/skills` to list them, or `/skills ACTION NAME` with show, history, rollback, check, share, archive or restore.';
-
-async function told(outcome: () => Outcome | Promise<Outcome>): Promise<string> {
-  try {
-    return (await outcome()).text;
-  } catch (error) {
-    if (error instanceof KnackError) return plainProse(error.message);
-    throw error;
-  }
-}
 
 export async function skillsCommand(argument: string, { bench, signal }: CommandContext): Promise<string> {
   const [action = '', name = '', version] = argument.toLowerCase().split(/\s+/);
@@ -29,15 +19,15 @@ export async function skillsCommand(argument: string, { bench, signal }: Command
     ['archive', () => actions.archive(name, true)],
     ['restore', () => actions.archive(name, false)],
   ]);
-  if (action === '' || action === 'list') return told(() => actions.list());
-  if (action === 'check') return told(() => actions.check(name || undefined));
+  if (action === '' || action === 'list') return inChat(() => actions.list());
+  if (action === 'check') return inChat(() => actions.check(name || undefined));
   const run = name ? table.get(action) : undefined;
-  return run ? told(run) : USAGE;
+  return run ? inChat(run) : USAGE;
 }
 
 export function learnCommand(argument: string, { bench, signal }: CommandContext): Promise<string> {
   const revision = argument.replace(/^--commit\s+/, '') || undefined;
-  return told(() => learnFromGit(bench, revision, (name) => `/${name}`, signal));
+  return inChat(() => learnFromGit(bench, revision, (name) => `/${name}`, signal));
 }
 
 export async function learnedCommand(argument: string, { session, bench, signal }: CommandContext): Promise<string> {
@@ -45,7 +35,7 @@ export async function learnedCommand(argument: string, { session, bench, signal 
   const actions = new LearnedActions(session.runtime, bench, session.settings, bench.callerFor('/learned', signal));
   const [, word, number] = argument.toLowerCase().match(/^(\w+)\s+#?(\d{1,9})$/) ?? [];
   const action = LEARNED_ACTIONS.find((each) => each === word);
-  if (action) return told(() => actions[action](Number(number)));
+  if (action) return inChat(() => actions[action](Number(number)));
   return argument
     ? 'Send `/learned` for the list, or with show, approve, reject or undo and a number.'
     : actions.list().text;

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { counted } from '../../protocol/plural.ts';
 import { KnackError } from '../config/errors.ts';
 import type { LearnedRecipe, Recipe } from '../recipes/types.ts';
 import type { FileDiff } from '../store/events.ts';
@@ -194,7 +195,7 @@ export function describeGroups(groups: Found['groups'], skip: number[] = []): st
   ].join('\n');
 }
 
-export const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? '' : 's'}`;
+export { counted };
 
 export function describeApplied(
   { places, files, groups, skipped, lessons }: Applied,

@@ -1,9 +1,9 @@
 import * as z from 'zod/mini';
+import { counted } from '../../protocol/plural.ts';
 import { defineTool, described, type Tool, type ToolContext } from '../agent/tool.ts';
 import type { LanguageServers } from '../code/servers.ts';
 import { type Located, SymbolInquiry } from '../code/symbols.ts';
 import { KnackError } from '../config/errors.ts';
-import { counted } from '../skills/recipe-book.ts';
 import type { ToolCard } from '../store/events.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { listLocated, MAX_LISTED } from './located.ts';

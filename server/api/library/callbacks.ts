@@ -1,5 +1,5 @@
 // How the program's own functions are called.
-import { addAbortListener } from 'node:events';
+import { until } from '../../code/waiting.ts';
 import { isRecord } from '../../config/validate.ts';
 import type { Approver } from '../../policy/gate.ts';
 import { publicCard } from '../events.ts';
@@ -11,15 +11,7 @@ export const copied = <T>(value: T): T => JSON.parse(JSON.stringify(value));
 /** A function that ignores its signal must not keep the turn from stopping. */
 export async function unlessStopped<T>(signal: AbortSignal, work: () => T | Promise<T>): Promise<T> {
   signal.throwIfAborted();
-  let listener: Disposable | undefined;
-  const stopped = new Promise<never>((_resolve, reject) => {
-    listener = addAbortListener(signal, () => reject(signal.reason));
-  });
-  try {
-    return await Promise.race([stopped, work()]);
-  } finally {
-    listener?.[Symbol.dispose]();
-  }
+  return until(signal, Promise.resolve(work()));
 }
 
 export function approverFor(approve: NonNullable<SessionOptions['approve']>): Approver {

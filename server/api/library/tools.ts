@@ -18,7 +18,8 @@ const AJV_OPTIONS = { strict: false, allErrors: true, validateFormats: false, lo
 export function adoptTools(given: ProgramTool[]): Tool[] {
   const own = [CALL_TOOL, ...coreTools(configSchema.parse({})).map(({ spec }) => spec)];
   const taken = new Set(own.map(({ name }) => name));
-  const [draft7, draft2020] = [new Ajv(AJV_OPTIONS), new Ajv2020(AJV_OPTIONS)];
+  const draft7 = new Ajv(AJV_OPTIONS);
+  const draft2020 = new Ajv2020(AJV_OPTIONS);
   return given.map((tool) => {
     // A call finds its tool whatever the letter case.
     const name = tool.name.toLowerCase();

@@ -50,7 +50,9 @@ export async function doChore(site: Site, request: ChatRequest, completion: Comp
   const { finish } = await model.call(
     { system, tools: [], messages: messagesOf(request), maxOutputTokens: MAX_OUTPUT_TOKENS },
     {
-      ...{ listener, signal, idleSeconds: settings.config.limits.idle_seconds },
+      listener,
+      signal,
+      idleSeconds: settings.config.limits.idle_seconds,
       label: { project: project.key, purpose: PURPOSE },
       onSpent(spending) {
         for (const kind of ['input', 'cached', 'output'] as const) tokens[kind] += spending[kind];

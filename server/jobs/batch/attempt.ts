@@ -13,9 +13,10 @@ import { erase } from '../folders.ts';
 import { type Outcome, runUnattended } from '../unattended.ts';
 import { Checkout } from './checkout.ts';
 import type { BatchFolder, Result } from './folder.ts';
+import type { Learned } from './learned.ts';
 import type { BatchOptions, Run } from './plan.ts';
 import { type Purse, RunUsage } from './purse.ts';
-import { type Learned, RunRuntime } from './run-home.ts';
+import { RunRuntime } from './run-home.ts';
 
 const BRIEF = 'Nobody is there to answer or approve. Do this task in the working folder, and then say what you did.';
 
@@ -101,8 +102,16 @@ export class Attempt {
     await this.prepare();
     const before = await checkout.snapshot();
     const outcome = await runUnattended(runtime, {
-      ...{ origin, signal, cwd: checkout.cwd, mode: options.mode, model: arm.model, purpose: 'batch' },
-      ...{ title: `Batch: ${prompt.id}`, brief: BRIEF, request: prompt.text, limits: { tokens: options.promptTokens } },
+      origin,
+      signal,
+      cwd: checkout.cwd,
+      mode: options.mode,
+      model: arm.model,
+      purpose: 'batch',
+      title: `Batch: ${prompt.id}`,
+      brief: BRIEF,
+      request: prompt.text,
+      limits: { tokens: options.promptTokens },
       onEvent: ({ type }) => {
         if (type === 'reply') this.steps++;
       },
@@ -151,7 +160,10 @@ export class Attempt {
     const cause = trouble && secrets.mask(withOwnLimits(trouble));
     const reached = Object.entries(limitsOf(this.parts)).find(([option]) => cause?.includes(`(${option})`));
     return {
-      ...{ state: reason === 'error' ? 'error' : 'answered', ending: reason, steps: this.steps, ...this.usage.total },
+      state: reason === 'error' ? 'error' : 'answered',
+      ending: reason,
+      steps: this.steps,
+      ...this.usage.total,
       seconds: Math.round((Date.now() - this.startedAt) / 100) / 10,
       files: [],
       answer: secrets.mask(answer),

@@ -7,14 +7,15 @@ import type { Runtime } from '../../runtime/runtime.ts';
 import type { Workbench } from '../../runtime/workbench.ts';
 import { jobSettings } from '../branch-commands.ts';
 import { erase } from '../folders.ts';
+import type { Spent } from '../spent.ts';
 import { Attempt, type AttemptParts, limitsOf } from './attempt.ts';
 import { findHead } from './checkout.ts';
 import { BatchFolder, type Result } from './folder.ts';
+import { Learned } from './learned.ts';
 import { type Arm, armsOf, type BatchOptions, type Run, runsOf } from './plan.ts';
 import type { Prompt } from './prompts.ts';
-import { Purse, type Spent } from './purse.ts';
+import { Purse } from './purse.ts';
 import { isFinished, reportOf } from './report.ts';
-import { Learned } from './run-home.ts';
 
 /** So many in a row mean that the provider or the setup is at fault, which the rest would meet too. */
 const MAX_ERRORS = 3;
@@ -79,7 +80,11 @@ class Batch {
     }
     const left = this.unfinished.length;
     const report = {
-      ...{ folder: folder.path, commit, left, stopped: (left > 0 && this.obstacle) || null, spent: purse.spent },
+      folder: folder.path,
+      commit,
+      left,
+      stopped: (left > 0 && this.obstacle) || null,
+      spent: purse.spent,
       ...reportOf(this.arms, this.runs, this.results, folder),
     };
     folder.saveReport(report);

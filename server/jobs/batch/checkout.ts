@@ -1,24 +1,17 @@
 // A run's scratch checkout. The user's repository is only read: it gets no worktree, branch or object.
-import { cpSync, existsSync, mkdirSync } from 'node:fs';
+import { cpSync, mkdirSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { KnackError } from '../../config/errors.ts';
 import { isSecretPath } from '../../policy/secret-files.ts';
 import { copyRepository } from '../../runtime/scratch-run.ts';
 import type { Workbench } from '../../runtime/workbench.ts';
-import { childEnvironment } from '../../shell/environment.ts';
-import { Git } from '../../workspace/git.ts';
+import type { Git } from '../../workspace/git.ts';
 import type { Project } from '../../workspace/project.ts';
-
-/** Set while a hook runs, and would point git at the user's own index. */
-const GIT_PLACES = ['GIT_DIR', 'GIT_WORK_TREE', 'GIT_INDEX_FILE'];
+import { lineOf, namesIn, requireGit } from '../git.ts';
 
 export async function findHead(origin: Workbench): Promise<{ git: Git; head: string }> {
   const { repository } = origin.workspace.project;
-  const env = childEnvironment(await origin.shell.environment(), { pass: [], withhold: GIT_PLACES });
-  const git = Git.find(env, repository)?.with([]).patient;
-  if (!git) throw new KnackError('setup', 'A batch needs git, which is not on the PATH. Install it.');
-  if (!existsSync(join(repository, '.git')))
-    throw new KnackError('setup', `${repository} is no git repository. Run \`git init\` there, and commit.`);
+  const git = requireGit('A batch', await origin.shell.environment(), repository).with([]).patient;
   const head = await git.run(repository, ['rev-parse', '--verify', 'HEAD']).catch(() => {
     throw new KnackError('setup', 'A batch starts from a commit, and this repository has none. Make one.');
   });
@@ -52,15 +45,13 @@ export class Checkout {
   async snapshot(): Promise<string> {
     // It fails on a repository inside this one that has no commit, after it has added the rest.
     await this.run('add', '--all', '--ignore-errors').catch(() => {});
-    return String(await this.run('write-tree')).trim();
+    return lineOf(this.run('write-tree'));
   }
 
   /** Files that may hold secrets are named, and left out of the patch. */
   async changesSince(tree: string): Promise<{ files: string[]; patch: Buffer }> {
     const trees = [tree, await this.snapshot()];
-    const files = String(await this.run('diff-tree', '-r', '--name-only', '-z', ...trees))
-      .split('\0')
-      .slice(0, -1);
+    const files = namesIn(await this.run('diff-tree', '-r', '--name-only', '-z', ...trees));
     const leftOut = files.filter(isSecretPath).map((name) => `:(exclude,literal)${name}`);
     return { files, patch: await this.run('diff-tree', '--patch', '--binary', ...trees, '--', '.', ...leftOut) };
   }

@@ -4,13 +4,8 @@ import type { Config } from '../../config/schema.ts';
 import { formatCost } from '../../models/prices.ts';
 import type { Store } from '../../store/store.ts';
 import { type CallLabel, type Spending, UsageStore } from '../../store/usage.ts';
+import type { Spent } from '../spent.ts';
 import type { BatchOptions } from './plan.ts';
-
-export interface Spent {
-  tokens: number;
-  /** Null while no call had a known price. */
-  cost: number | null;
-}
 
 function add(spent: Spent, { input, output, cost }: Spending, sign: 1 | -1): void {
   spent.tokens += sign * (input + output);

@@ -11,10 +11,15 @@ function totalOf(arm: Arm, runs: Run[], results: Results) {
   const finished = all.filter(isFinished);
   const count = (state: Result['state']) => all.filter((result) => result?.state === state).length;
   const sum = (field: 'steps' | 'tokens' | 'cost') => finished.reduce((total, each) => total + (each[field] ?? 0), 0);
-  const [passed, failed] = [count('passed'), count('failed')];
+  const passed = count('passed');
+  const failed = count('failed');
   return {
     ...arm,
-    ...{ runs: all.length, finished: finished.length, passed, failed, unchecked: count('unchecked') },
+    runs: all.length,
+    finished: finished.length,
+    passed,
+    failed,
+    unchecked: count('unchecked'),
     errors: count('error'),
     passRate: passed + failed > 0 ? passed / (passed + failed) : null,
     steps: sum('steps'),

@@ -73,7 +73,12 @@ export class Attempt {
       this.verdict = verdict;
     });
     return runUnattended(runtime, {
-      ...{ origin, mode, signal, cwd: branch.workspace, purpose: 'board', tools: [finish] },
+      origin,
+      mode,
+      signal,
+      cwd: branch.workspace,
+      purpose: 'board',
+      tools: [finish],
       title: `Task ${task.id}: ${titleOf(task)}`,
       brief: BRIEF,
       request: requestFor(store, task),
@@ -85,7 +90,8 @@ export class Attempt {
 
   /** Looks at the files once every `steps` steps, since commands change them too. */
   private watchProgress(branch: Branch, steps: number): () => Promise<boolean> {
-    let [taken, last] = [0, Branch.UNCHANGED];
+    let taken = 0;
+    let last = Branch.UNCHANGED;
     return async () => {
       if (++taken % steps !== 0) return false;
       const stamp = await branch.stamp();

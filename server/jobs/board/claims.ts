@@ -1,10 +1,10 @@
 // Who may work on a task, and how an attempt ends. Each change is one transaction that checks the fencing token.
 import { randomBytes, randomUUID } from 'node:crypto';
 import { rmSync } from 'node:fs';
-import { join } from 'node:path';
 import type { Home } from '../../config/home.ts';
 import { lockPath, tryLock } from '../../store/lock.ts';
 import type { TaskRow, TaskStore } from '../../store/tasks.ts';
+import { withSharedLocks } from '../folders.ts';
 import { spentReason } from './board.ts';
 
 export interface Claim {
@@ -21,11 +21,10 @@ export interface Holder {
   release(): void;
 }
 
-const sharedLocks = (home: Home) => ({ ...home, locks: join(home.base, 'locks') });
-
 /** Undefined while a living process has that token. */
 export function takeHolder(home: Home, token: string = randomUUID()): Holder | undefined {
-  const [shared, name] = [sharedLocks(home), `claim-${token}`];
+  const shared = withSharedLocks(home);
+  const name = `claim-${token}`;
   const lock = tryLock(shared, name);
   const release = () => {
     lock?.release();

@@ -16,7 +16,10 @@ function newsOf(board: Board, task: TaskRow): InboxNews {
   const ending = board.store.notes(id).findLast(({ kind }) => kind === 'ending');
   const advice = [`See \`knack board show ${id}\`.`, ...nextStep(board.summary(task))].join(' ');
   return {
-    ...{ source: 'board', folder: cwd, isFailure: state === 'blocked', key: `${branch} ${attempts}` },
+    source: 'board',
+    folder: cwd,
+    isFailure: state === 'blocked',
+    key: `${branch} ${attempts}`,
     title: `Task ${id} is ${STATES[state]}: ${titleOf(task)}`,
     body: `${ending?.text}\n\n${advice}`,
   };

@@ -1,32 +1,14 @@
 // The board and its tasks, for people and for the agent.
 import type { TaskSummary } from '../../../protocol/board.ts';
-import { codeBlock, codeSpan, plainProse } from '../../runtime/markdown.ts';
+import { AS_MARKDOWN, AS_TEXT, type Markup } from '../../runtime/markup.ts';
 import { localTime } from '../../store/usage.ts';
 import { Repository } from '../branch-repository.ts';
 import { type Board, titleOf } from './board.ts';
 
 const MAX_DIFF_CHARS = 4_000_000;
 
-export interface Markup {
-  heading(text: string): string;
-  prose(text: string): string;
-  code(text: string): string;
-  block(text: string): string;
-}
-
-const asItIs = (text: string) => text;
-export const PLAIN: Markup = {
-  heading: asItIs,
-  prose: asItIs,
-  code: asItIs,
-  block: (text) => text.replace(/^/gm, '    '),
-};
-export const MARKDOWN: Markup = {
-  heading: (text) => `## ${text}`,
-  prose: plainProse,
-  code: codeSpan,
-  block: codeBlock,
-};
+export const PLAIN: Markup = { ...AS_TEXT, block: (text) => text.replace(/^/gm, '    ') };
+export const MARKDOWN: Markup = { ...AS_MARKDOWN, heading: (text) => `## ${text}` };
 
 /** What keeps a task from running, in one line. */
 export function holdUp({ state, reason, after }: TaskSummary): string {

@@ -1,7 +1,8 @@
 import { TASK_ACTIONS } from '../../../protocol/board.ts';
-import { KnackError } from '../../config/errors.ts';
 import { codeBlock, plainProse } from '../../runtime/markdown.ts';
+import { orMistake } from '../../runtime/markup.ts';
 import type { OpenSession } from '../../runtime/open-session.ts';
+import { firstWord } from '../../runtime/words.ts';
 import { type Board, type Draft, withBoard } from './board.ts';
 import { boardPage, diffOf, MARKDOWN, taskPage } from './pages.ts';
 import { workInBackground } from './supervisor.ts';
@@ -41,7 +42,7 @@ function draftOf(argument: string): Draft {
 }
 
 async function run(board: Board, argument: string): Promise<string> {
-  const [, word = '', rest = ''] = argument.trim().match(/^(\S*)\s*(.*)$/s) ?? [];
+  const [word, rest] = firstWord(argument.trim());
   const verb = word.toLowerCase();
   if (verb === '') return `${boardPage(board, MARKDOWN)}\n\n\`/board help\` lists the commands.`;
   if (verb === 'list') return boardPage(board, MARKDOWN);
@@ -58,11 +59,6 @@ async function run(board: Board, argument: string): Promise<string> {
   return action ? plainProse(board.act(id, action, text)) : USAGE;
 }
 
-export async function boardCommand(argument: string, { runtime, project }: OpenSession): Promise<string> {
-  try {
-    return await withBoard(runtime, project.cwd, (board) => run(board, argument));
-  } catch (error) {
-    if (error instanceof KnackError) return plainProse(error.message);
-    throw error;
-  }
+export function boardCommand(argument: string, { runtime, project }: OpenSession): Promise<string> {
+  return orMistake(() => withBoard(runtime, project.cwd, (board) => run(board, argument)));
 }

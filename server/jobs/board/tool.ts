@@ -32,7 +32,9 @@ function titleFor({ action, id = 0, text = '' }: Input): string {
 /** It spends money after the turn has ended, so no mode and no earlier answer covers it. */
 function askToSpend({ permit }: ToolContext, subject: string, detail: string): Promise<unknown> {
   return permit({
-    ...{ kind: 'service', subject, detail },
+    kind: 'service',
+    subject,
+    detail,
     judge: () => ({ decision: 'ask', reason: 'workers spend tokens while nobody watches', always: [] }),
   });
 }
@@ -62,7 +64,9 @@ async function act(board: Board, given: Input, context: ToolContext): Promise<st
   // A worker may have copied a stranger's text into its notes.
   if (action === 'show') return markUntrusted(`task ${id}`, taskPage(board, id, PLAIN));
   await context.permit({
-    ...{ kind: 'service', subject: titleFor(given), detail: text },
+    kind: 'service',
+    subject: titleFor(given),
+    detail: text,
     judge({ mode }) {
       if (mode === 'plan') return { decision: 'deny', reason: 'plan mode changes nothing' };
       if (mode === 'auto') return { decision: 'allow', basis: 'auto mode' };

@@ -148,7 +148,8 @@ export class ScheduleActions {
   private find(given: string): Schedule {
     const { schedules, problems } = this.file.read();
     const isIt = ({ name }: { name: string }) => name === given.toLowerCase();
-    const [schedule, problem] = [schedules.find(isIt), problems.find(isIt)];
+    const schedule = schedules.find(isIt);
+    const problem = problems.find(isIt);
     if (schedule) return schedule;
     throw problem ? new KnackError('invalid', this.describeProblem(problem)) : this.notFound(given);
   }
@@ -183,7 +184,12 @@ export class ScheduleActions {
     const { schedule, state, lastRun } = standing;
     const { name, timing, folder, prompt = null, mode, budget } = schedule;
     return {
-      ...{ name, when: timing.text, folder, prompt, mode, budget },
+      name,
+      when: timing.text,
+      folder,
+      prompt,
+      mode,
+      budget,
       state: statusOf(standing),
       nextRun: state.halt ? null : iso(state.nextAt),
       failures: state.failures,

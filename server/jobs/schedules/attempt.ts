@@ -39,6 +39,7 @@ const withOwnLimits = (trouble: string) =>
     .replace(/budget of \d+ tokens/, '$& (max_tokens)');
 
 export class Attempt {
+  private readonly deadline: AbortSignal;
   private readonly signal: AbortSignal;
   private readonly remarks: string[] = [];
 
@@ -46,9 +47,9 @@ export class Attempt {
     private readonly runtime: Runtime,
     private readonly schedule: Schedule,
     private readonly occasion: Occasion,
-    private readonly deadline = AbortSignal.timeout(Math.ceil(schedule.budget.minutes * MINUTE)),
   ) {
-    this.signal = AbortSignal.any([occasion.signal, deadline]);
+    this.deadline = AbortSignal.timeout(Math.ceil(schedule.budget.minutes * MINUTE));
+    this.signal = AbortSignal.any([occasion.signal, this.deadline]);
   }
 
   /** Never throws. */
@@ -88,7 +89,11 @@ export class Attempt {
     const { config } = await runtime.settings();
     let cap: string | undefined;
     const { reason, answer, trouble } = await runUnattended(runtime, {
-      ...{ ...place, request, mode, model, signal },
+      ...place,
+      request,
+      mode,
+      model,
+      signal,
       title: `Schedule ${name}`,
       brief: this.brief(),
       purpose: prompt ? PURPOSES.prompt : PURPOSES.heartbeat,

@@ -2,8 +2,9 @@
 
 import { parseJson } from '../../config/validate.ts';
 import type { CommandContext } from '../../runtime/commands.ts';
+import { inChat } from '../../runtime/markup.ts';
 import { firstWord } from '../../runtime/words.ts';
-import { CHAT, inChat } from '../inbox-voice.ts';
+import { CHAT } from '../inbox-voice.ts';
 import { ScheduleActions } from './actions.ts';
 import type { Wish } from './draft.ts';
 
@@ -20,7 +21,8 @@ const SETTING = /^(\w+)=(?:["“']([^"”']*)["”']|(\S+))\s*/;
 function settingsIn(text: string): [Wish, string] {
   const [all, given = '', quoted, bare = ''] = text.match(SETTING) ?? [];
   if (!all) return [{}, text];
-  const [key, value] = [given.toLowerCase(), quoted ?? bare];
+  const key = given.toLowerCase();
+  const value = quoted ?? bare;
   const [others, rest] = settingsIn(text.slice(all.length));
   return [{ [key]: /^(max_|paused$)/.test(key) ? (parseJson(value) ?? value) : value, ...others }, rest];
 }

@@ -70,7 +70,14 @@ export function scheduleOf(name: string, value: unknown): Schedule {
     throw new KnackError('invalid', 'it needs either a prompt or `heartbeat: true`');
   const usual = heartbeat ? HEARTBEAT_BUDGET : BUDGET;
   return {
-    ...{ name: scheduleName(name), timing: timingOf(entry), timezone, folder, prompt, mode, model, isPaused: paused },
+    name: scheduleName(name),
+    timing: timingOf(entry),
+    timezone,
+    folder,
+    prompt,
+    mode,
+    model,
+    isPaused: paused,
     budget: {
       tokens: entry.max_tokens ?? usual.tokens,
       cost: entry.max_cost ?? usual.cost,

@@ -1,6 +1,5 @@
 import { KnackError } from '../../config/errors.ts';
 import { configSchema } from '../../config/schema.ts';
-import { formatCost } from '../../models/prices.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import type { InboxItem, InboxNews } from '../../store/inbox.ts';
 import { type Lock, tryLock } from '../../store/lock.ts';
@@ -8,6 +7,7 @@ import type { ScheduleRun } from '../../store/schedules.ts';
 import { addToInbox } from '../inbox.ts';
 import { PLAIN } from '../inbox-voice.ts';
 import { sendToWebhook } from '../inbox-webhook.ts';
+import { describeSpent } from '../spent.ts';
 import { Attempt, type Result } from './attempt.ts';
 import { Calendar, isDue } from './calendar.ts';
 import type { Schedule } from './entry.ts';
@@ -29,22 +29,22 @@ interface Terms {
   isByHand?: boolean;
 }
 
-export const spendingOf = ({ tokens, cost }: ScheduleRun) =>
-  `${tokens} tokens${cost === null ? '' : `, ${formatCost(cost)}`}`;
-
 function newsOf(run: ScheduleRun, { outcome, reason, answer, remarks }: Result, halt: string | undefined): InboxNews {
   const isFailure = outcome === 'failed';
   const gist = (isFailure ? reason : answer)?.split('\n', 1)[0]?.replace(/^[#\s]+|\*\*|[.:\s]+$/g, '') ?? '';
-  const verdict = halt ? ' failed, and is paused' : isFailure ? ' failed' : '';
+  const verdict = `${isFailure ? ' failed' : ''}${halt ? ', and is paused' : ''}`;
   const body = [
     reason,
     isFailure && answer ? `Its last words: ${answer}` : answer,
     ...remarks,
     halt && `It is paused because ${halt}. When that is mended: ${PLAIN.command(`cron resume ${run.name}`)}`,
-    run.tokens > 0 && `Spent: ${spendingOf(run)}.`,
+    run.tokens > 0 && `Spent: ${describeSpent(run)}.`,
   ];
   return {
-    ...{ source: 'schedule', isFailure, folder: run.folder, session: run.session ?? undefined },
+    source: 'schedule',
+    isFailure,
+    folder: run.folder,
+    session: run.session ?? undefined,
     title: `${run.name}${verdict}: ${gist.length > 100 ? `${gist.slice(0, 99)}…` : gist}`,
     body: body.filter(Boolean).join('\n\n'),
   };

@@ -5,6 +5,7 @@ import { withoutUnseen } from '../../policy/untrusted.ts';
 import type { OpenSession } from '../../runtime/open-session.ts';
 import { PLAIN } from '../inbox-voice.ts';
 import { MAX_PROMPT_CHARS, RUN_MODES } from './entry.ts';
+import { localZone } from './timing.ts';
 
 const REASONS = {
   add: 'a schedule spends money later, with nobody watching',
@@ -34,8 +35,7 @@ const input = z.object({
 
 /** The model has no other clock. */
 function now(): string {
-  const { timeZone } = new Intl.DateTimeFormat().resolvedOptions();
-  return `${new Date().toLocaleString('en-GB', { dateStyle: 'full', timeStyle: 'short' })} (${timeZone})`;
+  return `${new Date().toLocaleString('en-GB', { dateStyle: 'full', timeStyle: 'short' })} (${localZone()})`;
 }
 
 export function scheduleTool({ runtime, project }: OpenSession): Tool {

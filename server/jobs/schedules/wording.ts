@@ -1,8 +1,8 @@
 import { formatCost } from '../../models/prices.ts';
 import type { ScheduleRun, ScheduleState } from '../../store/schedules.ts';
 import { shortTime } from '../inbox-voice.ts';
+import { describeSpent } from '../spent.ts';
 import type { Schedule } from './entry.ts';
-import { spendingOf } from './runner.ts';
 import { timeIn } from './timing.ts';
 
 const TIMES_SHOWN = 3;
@@ -33,7 +33,7 @@ export function describeRun(run: ScheduleRun): string {
   const { startedAt, outcome, reason, session, branch, tokens } = run;
   const facts = [
     outcome ?? 'not ended',
-    tokens > 0 && spendingOf(run),
+    tokens > 0 && describeSpent(run),
     session && `session ${session.slice(0, 8)}`,
     branch,
   ];

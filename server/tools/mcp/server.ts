@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import type { RequestOptions } from '@modelcontextprotocol/sdk/shared/protocol.js';
 import { McpError } from '@modelcontextprotocol/sdk/types.js';
+import { until } from '../../code/waiting.ts';
 import { codeOf, KnackError } from '../../config/errors.ts';
 import { disarmed } from '../../policy/untrusted.ts';
 import { type Catalogue, EMPTY, readCatalogue } from './catalogue.ts';
@@ -9,7 +10,6 @@ import { isTimeout, Link, type Surroundings, statusOf } from './link.ts';
 import { beginLogin, type PendingLogin } from './login.ts';
 import type { Obstacle, RemoteEndpoint, ServerPlan } from './plan.ts';
 import { SavedLogin } from './saved-login.ts';
-import { until } from './waiting.ts';
 
 const MAX_STOPS = 3;
 const RELIST_WAIT_MS = 3000;
@@ -172,7 +172,7 @@ export class McpServer {
     try {
       // The deadline covers all the steps. The SDK's own, for each request, must not come first.
       const reading = link.open(seconds * 2000).then(() => readCatalogue(link.client, seconds * 2000));
-      const catalogue = await until(reading, deadline);
+      const catalogue = await until(deadline, reading);
       if (link !== this.link) return;
       this.catalogue = catalogue;
       this.enter('ready');
@@ -191,7 +191,7 @@ export class McpServer {
         'has stopped, and is not started again because its settings or its script changed. See /trust',
       );
     if (this.state === 'stopped' || this.hasNewLogin) void this.start();
-    await until(this.started, signal);
+    await until(signal, this.started);
     if (this.state === 'ready' && this.link) return this.link;
     throw this.unavailable();
   }

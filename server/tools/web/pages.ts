@@ -1,3 +1,4 @@
+import { counted } from '../../../protocol/plural.ts';
 import { KnackError } from '../../config/errors.ts';
 import { markUntrusted } from '../../policy/untrusted.ts';
 
@@ -30,7 +31,7 @@ function pagesWith(pages: string[], wanted: string): number[] {
 
 /** The page numbered `first`, or with `wanted` the first from there on that holds it. */
 export function present({ url, pages }: Document, first: number, wanted?: string): string {
-  const size = `${pages.length} page${pages.length === 1 ? '' : 's'}`;
+  const size = counted(pages.length, 'page');
   if (pages.length === 0) return `[${url.href} has no text. If it needs JavaScript, only a browser can read it.]`;
   if (first > pages.length) throw new KnackError('invalid', `${url.href} has only ${size}.`);
   const found = wanted ? pagesWith(pages, wanted) : [];
