@@ -36,7 +36,6 @@ export async function learnedCommand(argument: string, { session, bench, signal 
   const [, word, number] = argument.toLowerCase().match(/^(\w+)\s+#?(\d{1,9})$/) ?? [];
   const action = LEARNED_ACTIONS.find((each) => each === word);
   if (action) return inChat(() => actions[action](Number(number)));
-  return argument
-    ? 'Send `/learned` for the list, or with show, approve, reject or undo and a number.'
-    : actions.list().text;
+  if (/^(list)?$/i.test(argument)) return actions.list().text;
+  return 'Send `/learned` for the list, or with show, approve, reject or undo and a number.';
 }

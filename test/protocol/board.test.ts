@@ -281,6 +281,11 @@ test('an editor adds, reviews and accepts tasks, and the workers outlive it', as
   await first.prompt('/board add Format it --after 1 --check prettier --check .');
   expect(await rig.task(2)).toMatchObject({ text: 'Format it', after: [1], check: 'prettier --check .' });
   expect((await first.prompt('/board cancel 2 Not needed')).text).toBe('Task 2 is cancelled.');
+  expect((await first.prompt('/board retry 2 Once more --tokens 5000 --check true')).text).toContain(
+    '5000 more tokens',
+  );
+  expect(await rig.task(2)).toMatchObject({ check: 'true' });
+  await first.prompt('/board cancel 2');
   rig.scriptTasks({ 1: [together(write('hi.txt', 'hi\n'), finish())] });
   await first.request('_knack/work_board', { cwd });
   await first.kill();

@@ -42,7 +42,7 @@ test('a stumble becomes a guide, the guide helps, and a harmful version is rolle
   rig.model.script(...FOLLOW);
   await second.prompt('The parser tests fail, please run them');
   expect(rig.model.requests.at(-1).messages[1].content).toContain(`- parser-tests: ${GUIDE.description}`);
-  expect((await second.prompt('/learned')).text).toMatch(
+  expect((await second.prompt('/learned list')).text).toMatch(
     /#1 Guide `parser-tests`.*\$0\.01.*failed, and then.*Offered 1, used 1, helped 1, harmed 0/s,
   );
   await Promise.all([first.kill(), second.kill()]);

@@ -12,7 +12,8 @@ const USAGE = [
   '- `/board add TEXT`, and after the text any of `--check COMMAND`, `--after 1,2`, `--assignee PROFILE`, `--tokens N`',
   '- `/board work`, `/board stop`: start or stop the workers',
   '- `/board show ID`, `/board diff ID`',
-  '- `/board comment ID TEXT`, and likewise `accept`, `retry`, `allow`, `refuse` and `cancel`',
+  '- `/board comment ID TEXT`, and likewise `accept`, `allow`, `refuse` and `cancel`',
+  '- `/board retry ID TEXT`, and after the text `--check COMMAND` or `--tokens N`',
 ].join('\n');
 
 /** An option's value runs to the next option, so a command needs no quotes, and may have a `--check` of its own. */
@@ -55,6 +56,10 @@ async function run(board: Board, argument: string): Promise<string> {
   const id = Number(number);
   if (verb === 'show' || !rest) return taskPage(board, id);
   if (verb === 'diff') return codeBlock((await diffOf(board, id)).trimEnd() || 'No changes.', 'diff');
+  if (verb === 'retry') {
+    const { text: comment, check, tokens } = draftOf(text ?? '');
+    return plainProse(board.act(id, 'retry', comment, { check, tokens }));
+  }
   const action = TASK_ACTIONS.find((each) => each === verb);
   return action ? plainProse(board.act(id, action, text)) : USAGE;
 }
