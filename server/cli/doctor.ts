@@ -2,10 +2,13 @@ import { existsSync } from 'node:fs';
 import { KnackError, messageOf } from '../config/errors.ts';
 import type { Settings } from '../config/settings.ts';
 import { VERSION } from '../config/version.ts';
+import { assertInstalled } from '../models/builtin/folder.ts';
 import { loadedContextSize } from '../models/discover.ts';
 import { problemsOfOtherModels } from '../models/model-names.ts';
+import { priceAdvice } from '../models/prices.ts';
 import { addressOf, type Route, resolveRoute } from '../models/providers.ts';
 import type { Runtime } from '../runtime/runtime.ts';
+import { isCapped, unknownPriceWarning } from '../runtime/spending.ts';
 import { NO_TOOLS_ADVICE, tryModel } from '../runtime/trial.ts';
 import { capture } from '../shell/child.ts';
 import { Container } from '../shell/container.ts';
@@ -74,7 +77,10 @@ async function checkModel(runtime: Runtime, route: Route, { config }: Settings):
       detail: `${route.model} runs with a window of only ${window} tokens. Restart the server with 32768 or more.`,
     };
   }
-  return `${route.model} answers and calls tools${isPriced ? '' : `; its price is unknown (set models.${route.model}.price)`}`;
+  const works = `${route.model} answers and calls tools`;
+  if (isPriced) return works;
+  if (isCapped(config.limits)) return { status: 'warning', detail: `${works}. ${unknownPriceWarning(route.model)}` };
+  return `${works}, but its price is unknown. ${priceAdvice(route.model)}`;
 }
 
 /** Checks each layer from the bottom up, and skips those that rest on a broken one. */
@@ -126,7 +132,7 @@ export async function doctor(runtime: Runtime, flags: { json?: boolean }): Promi
         found.route = resolveRoute(settings);
         const { provider, apiKey, keyEnv } = found.route;
         const usual = `${provider} at ${addressOf(found.route)}, ${apiKey ? `key from ${keyEnv}` : 'no key'}`;
-        const problems = problemsOfOtherModels(settings);
+        const problems = problemsOfOtherModels(settings, (other) => assertInstalled(home, other));
         return problems.length > 0 ? { status: 'warning', detail: `${usual}. ${problems.join(' ')}` } : usual;
       }),
   );

@@ -1,5 +1,5 @@
 import type { Runtime } from '../runtime/runtime.ts';
-import { describeCost, describeSpending } from '../runtime/spending.ts';
+import { describeCost, describeSpending, describeUnpriced } from '../runtime/spending.ts';
 import { localDay, USAGE_GROUPS, type UsageGroup } from '../store/usage.ts';
 import { stdout } from './terminal.ts';
 
@@ -33,6 +33,6 @@ export async function showUsage(
   }
   if (all.some(({ estimatedCalls }) => estimatedCalls > 0))
     stdout.line('\n* Partly estimated: the provider gave no counts for some calls.');
-  if (all.some(({ unpricedCalls }) => unpricedCalls > 0))
-    stdout.line('\nFor an unknown price, set models.NAME.price in config.yaml.');
+  const unpriced = describeUnpriced(usage, since);
+  if (unpriced) stdout.line(`\n${unpriced}`, 'yellow');
 }

@@ -41,10 +41,10 @@ export function nameOf(
 export const cheapModelName = ({ config }: Settings) => config.cheap_model ?? config.learning.model;
 
 /** Why a fallback or the cheap model could not be called, for each that could not. */
-export function problemsOfOtherModels(settings: Settings): string[] {
+export function problemsOfOtherModels(settings: Settings, assertUsable: (route: Route) => void): string[] {
   return [...settings.config.fallback, cheapModelName(settings) ?? []].flat().flatMap((name) => {
     try {
-      assertHasKey(routeNamed(settings, name));
+      assertUsable(assertHasKey(routeNamed(settings, name)));
       return [];
     } catch (error) {
       return `${name} cannot be used: ${messageOf(error)}`;

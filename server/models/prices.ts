@@ -42,6 +42,14 @@ async function fromCatalogue({ baseUrl, model }: Route): Promise<Tariff | undefi
   return undefined;
 }
 
+export const isPriced = (tariff: Tariff) => tariff.cost({ input: 1, cached: 0, output: 0 }) !== null;
+
+/** In flow style, because a dotted key would be ambiguous for a name such as gpt-5.1. */
+export function priceAdvice(model: string): string {
+  const setting = `models: { ${JSON.stringify(model)}: { price: { input: 3, output: 15 } } }`;
+  return `Give its dollars per million tokens in config.yaml, as in \`${setting}\`.`;
+}
+
 export function formatCost(cost: number | null): string {
   if (cost === null) return 'unknown';
   return `$${cost.toFixed(cost > 0 && cost < 0.1 ? 4 : 2)}`;

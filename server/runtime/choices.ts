@@ -1,7 +1,9 @@
 // The slash commands that show a setting of the session, or change it.
+import { resolve } from 'node:path';
 import { KnackError, messageOf } from '../config/errors.ts';
 import { EFFORTS, MODES } from '../config/schema.ts';
-import { effortFor, nameOf, splitName, usableEndpoints } from '../models/model-names.ts';
+import { BUILTIN } from '../models/builtin/provider.ts';
+import { choiceNamed, effortFor, nameOf, splitName, usableEndpoints } from '../models/model-names.ts';
 import { assertHasKey, type Endpoint, resolveEndpoint } from '../models/providers.ts';
 import { describeGrant } from '../policy/grants.ts';
 import { MODE_INFO } from '../policy/modes.ts';
@@ -54,13 +56,25 @@ async function listModelsAt({ runtime, log, settings }: OpenSession, endpoint: E
   }
 }
 
+/** A path is taken as people paste it, in quotes or not, and must lead to a model before the session depends on it. */
+async function builtinName({ runtime, project }: OpenSession, given: string): Promise<string> {
+  const { BuiltinFolder } = await import('../models/builtin/folder.ts');
+  const name = given.trim().replace(/^(["'])(.*)\1$/, '$2');
+  const model = name.startsWith('.') ? resolve(project.cwd, name) : name;
+  new BuiltinFolder(runtime.home).locate(model);
+  return `${BUILTIN}:${model}`;
+}
+
 export async function chooseModel(session: OpenSession, argument: string): Promise<string> {
-  if (/\s/.test(argument)) return 'A model name has no spaces. Send `/model` to list them.';
   const { settings, route } = session;
   const { provider, model } = splitName(settings, argument);
+  // Servers such as llama.cpp name a model by its file too.
+  if (/\s/.test(argument) && !/\.gguf["']?$/i.test(argument))
+    return 'Only the path of a GGUF file may have spaces. Send `/model` to list the models.';
   try {
     if (model) {
-      session.setModel(argument);
+      const { provider: chosenProvider } = choiceNamed(settings, session.runtime.store.facts, route, argument);
+      session.setModel(chosenProvider === BUILTIN ? await builtinName(session, model) : argument);
       const chosen = session.route;
       return `This session now uses ${codeSpan(chosen.model)} from ${chosen.provider}. \`knack model\` sets the default.`;
     }

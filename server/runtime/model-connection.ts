@@ -1,8 +1,10 @@
 import { ContextWindow } from '../models/context-window.ts';
 import { Model } from '../models/model.ts';
 import { cheapModelName, routeNamed } from '../models/model-names.ts';
+import { isPriced } from '../models/prices.ts';
 import { assertHasKey, type Route, routeKey } from '../models/providers.ts';
 import type { OpenSession } from './open-session.ts';
+import { isCapped, unknownPriceWarning } from './spending.ts';
 
 export interface OpenModel {
   model: Model;
@@ -31,7 +33,10 @@ export class ModelConnection {
     const { route, settings } = this.session;
     const name = cheapModelName(settings);
     const cheap = name ? assertHasKey(routeNamed(settings, name)) : route;
-    return routeKey(cheap) === routeKey(route) ? undefined : this.open(cheap);
+    if (routeKey(cheap) === routeKey(route)) return undefined;
+    const opened = await this.open(cheap);
+    this.warnOfUnknownPrice(opened.model);
+    return opened;
   }
 
   private async openRoute(route: Route): Promise<OpenModel> {
@@ -41,15 +46,9 @@ export class ModelConnection {
   }
 
   warnOfUnknownPrice({ tariff, route }: Model): void {
-    const { daily_cost, monthly_cost } = this.session.settings.config.limits;
-    const isCapped = (daily_cost ?? monthly_cost) !== undefined;
-    if (!isCapped || this.warnedOfPrice.has(route.model) || tariff.cost({ input: 1, cached: 0, output: 0 }) !== null)
+    if (this.warnedOfPrice.has(route.model) || isPriced(tariff) || !isCapped(this.session.settings.config.limits))
       return;
     this.warnedOfPrice.add(route.model);
-    const remedy = `Set models.${route.model}.price in config.yaml.`;
-    this.session.log.notice(
-      'warning',
-      `The price of ${route.model} is unknown, so your spending caps may not count it. ${remedy}`,
-    );
+    this.session.log.notice('warning', unknownPriceWarning(route.model));
   }
 }

@@ -6,7 +6,7 @@ import { localTime } from '../store/usage.ts';
 import type { Briefing } from './briefing.ts';
 import { codeSpan, plainProse } from './markdown.ts';
 import type { OpenSession } from './open-session.ts';
-import { describeCost, describeSpending } from './spending.ts';
+import { describeCost, describeSpending, describeUnpriced, firstOfMonth } from './spending.ts';
 
 const AUDIT_ENTRIES_SHOWN = 20;
 
@@ -37,7 +37,8 @@ export function contextReport(session: OpenSession, briefing: Briefing, instruct
 export function usageReport({ runtime, settings, id }: OpenSession): string {
   const cost = describeCost(runtime.store.usage.ofSession(id));
   const lines = [`This session: ${cost}`, ...describeSpending(runtime.store.usage, settings.config.limits)];
-  return lines.map((line) => `- ${line}`).join('\n');
+  const unpriced = describeUnpriced(runtime.store.usage, firstOfMonth());
+  return [...lines.map((line) => `- ${line}`), ...(unpriced ? ['', plainProse(unpriced)] : [])].join('\n');
 }
 
 export function auditReport({ runtime, project }: OpenSession): string {

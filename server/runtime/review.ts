@@ -1,6 +1,6 @@
 import type { ChangedFile, FileChange, Params } from '../../protocol/editor.ts';
 import { KnackError } from '../config/errors.ts';
-import type { FileState } from '../store/changes.ts';
+import type { Change, Entry, FileState } from '../store/changes.ts';
 import type { Pending } from '../store/reviews.ts';
 import type { Store } from '../store/store.ts';
 import { assertWritable } from '../workspace/disk.ts';
@@ -28,6 +28,20 @@ type Verdict = Omit<Params<'_knack/verdict'>, 'sessionId'>;
 
 const textOf = (state: FileState) => state && toPlain(state.bytes.toString());
 const stampOf = ({ pending }: OpenFile) => hashOf(JSON.stringify(pending)).slice(0, 16);
+
+/** Puts the hunks that an undo has brought back up for review again. `entries` are those that it took back. */
+export function reopenRejected({ changes, reviews }: Store, undone: Change[], entries: Entry[]): void {
+  const takenBack = new Set(entries.map(({ id }) => id));
+  for (const { id: change, session, label } of undone) {
+    if (!session || label !== REJECTION) continue;
+    for (const { id, path } of changes.entries(change).filter((entry) => takenBack.has(entry.id))) {
+      const rejected = textOf(changes.content(id, 'after'));
+      const { pending = { base: rejected, text: rejected } } = reviews.mark(session, path);
+      const { base } = followTo(pending, rejected);
+      reviews.setPending(session, path, { base, text: textOf(changes.content(id, 'before')) });
+    }
+  }
+}
 
 /** What a session has changed and the user has not yet kept or rejected. Files that are not text are left to undo. */
 export class Review {

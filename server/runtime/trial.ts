@@ -2,6 +2,7 @@ import { Budget } from '../agent/budget.ts';
 import { KnackError } from '../config/errors.ts';
 import type { Config } from '../config/schema.ts';
 import { Model } from '../models/model.ts';
+import { isPriced } from '../models/prices.ts';
 import { type Route, routeKey } from '../models/providers.ts';
 import type { ModelRequest } from '../models/types.ts';
 import type { Runtime } from './runtime.ts';
@@ -34,7 +35,7 @@ export async function tryModel(
     signal: new AbortController().signal,
     idleSeconds: IDLE_SECONDS,
   });
-  return { callsTools: calls.length > 0, isPriced: model.tariff.cost({ input: 1, cached: 0, output: 0 }) !== null };
+  return { callsTools: calls.length > 0, isPriced: isPriced(model.tariff) };
 }
 
 export const NO_TOOLS_ADVICE =

@@ -28,7 +28,7 @@ export class TrustReview {
   }
 
   static async open(runtime: Runtime, project: Project, library: Library): Promise<TrustReview> {
-    const { demand, warning, config } = await runtime.settingsFor(project);
+    const { demands = [], problem: configProblem, config } = await runtime.settingsFor(project);
     const git = Git.find(childEnvironment(runtime.env, { pass: [], withhold: [] }), project.repository);
     const { repositories } = new Survey(project.repository, isSecretPath).take();
     const { risks } = await inspectGit(git, project, [project.workspace, ...repositories]);
@@ -37,14 +37,8 @@ export class TrustReview {
     return new TrustReview(
       runtime,
       project,
-      [
-        demand ?? [],
-        servers,
-        risks,
-        library.refresh().demands,
-        await serverDemands(project, config, runtime.env),
-      ].flat(),
-      [!demand && warning, problem].filter(Boolean).join(' ') || undefined,
+      [demands, servers, risks, library.refresh().demands, await serverDemands(project, config, runtime.env)].flat(),
+      [configProblem, problem].filter(Boolean).join(' ') || undefined,
     );
   }
 

@@ -15,12 +15,23 @@ import { namedScripts } from './hook-scripts.ts';
 
 export interface WorkspaceSettings {
   config: Config;
-  /** The keys that apply only with trust, if there are any. */
-  demand?: Demand;
+  /** For each file that has any, the keys that apply only with trust. */
+  demands?: Demand[];
   /** What the user should hear about keys that do not apply. */
   warning?: string;
-  /** Those keys; all of them if the file did not load. */
+  /** Those keys; all of them if a file did not load. */
   unapplied?: string[] | 'all';
+  /** The part of the warning that is about files that did not load. */
+  problem?: string;
+}
+
+/** What applies of one file. */
+interface Layer {
+  config: Config;
+  hooks?: [HookEvent, Hook][];
+  demand?: Demand;
+  waiting?: string[];
+  problem?: string;
 }
 
 const SCRIPT = /\.([cm]?[jt]s|py|rb|php|pl|sh|ps1|cmd|bat|jar|go)$/i;
@@ -70,46 +81,67 @@ function hooksIn(entries: ConfigEntry[], folder: string, { repository, workspace
     );
 }
 
-/** Applies what narrows at once, and the rest if the user trusts it. A bad file is left out. */
+/**
+ * Lays a file over the settings `below` it: what narrows at once, and the rest if the user trusts it. What narrows is
+ * judged by the user's own settings, so that trusting one file does not change what another asks for.
+ */
+async function applyFile(file: string, below: Config, own: Config, project: Project, trust: Trust): Promise<Layer> {
+  const entries = await readEntries(readWorkspaceFile(file, project), file);
+  const widening = entries.filter((entry) => !narrows(entry, own));
+  const effects = widening.map(({ path, value }) => `sets ${path.join('.')}: ${JSON.stringify(value)}`);
+  const [servers, folder] = [serversIn(entries, own), dirname(dirname(file))];
+  const hooks = hooksIn(entries, folder, project);
+  const contents = [
+    ...servers.flatMap(([, server]) => scriptHashes(server, folder, project)),
+    ...hooks.flatMap(([, { origin }]) => origin?.scripts ?? []),
+  ];
+  const source = displayPath(project.repository, file);
+  const demand = effects.length > 0 ? { source, effects, contents } : undefined;
+  if (demand && !trust.covers(demand)) {
+    const narrowing = entries.filter((entry) => !widening.includes(entry));
+    return { config: withEntries(below, narrowing), demand, waiting: widening.map(({ path }) => path.join('.')) };
+  }
+  const config = withEntries(below, entries);
+  for (const [name, server] of servers) {
+    const { enabled, tools } = config.mcp_servers[name] ?? server;
+    config.mcp_servers[name] = { ...server, enabled, tools, cwd: server.cwd ?? folder };
+  }
+  return { config, hooks, demand };
+}
+
+function warningOf({ demand, waiting, problem }: Layer): string | undefined {
+  if (!demand || !waiting) return problem;
+  return `${demand.source} sets ${waiting.join(', ')}, which waits until you trust it. See /trust, or \`knack trust\`.`;
+}
+
+const joined = (sentences: (string | undefined)[]) => sentences.filter(Boolean).join(' ') || undefined;
+
+/** Lays the files over the user's settings, each over those before it. A bad file is left out. */
 export async function applyWorkspaceConfig(
-  file: string,
+  files: string[],
   own: Config,
   project: Project,
   trust: Trust,
 ): Promise<WorkspaceSettings> {
-  const source = displayPath(project.repository, file);
-  try {
-    const entries = await readEntries(readWorkspaceFile(file, project), file);
-    const widening = entries.filter((entry) => !narrows(entry, own));
-    const effects = widening.map(({ path, value }) => `sets ${path.join('.')}: ${JSON.stringify(value)}`);
-    const [servers, folder] = [serversIn(entries, own), dirname(dirname(file))];
-    const hooks = hooksIn(entries, folder, project);
-    const contents = [
-      ...servers.flatMap(([, server]) => scriptHashes(server, folder, project)),
-      ...hooks.flatMap(([, { origin }]) => origin?.scripts ?? []),
-    ];
-    const demand = effects.length > 0 ? { source, effects, contents } : undefined;
-    if (!demand || trust.covers(demand)) {
-      const config = withEntries(own, entries);
-      for (const [name, server] of servers) {
-        const { enabled, tools } = config.mcp_servers[name] ?? server;
-        config.mcp_servers[name] = { ...server, enabled, tools, cwd: server.cwd ?? folder };
-      }
-      config.hooks = structuredClone(own.hooks);
-      for (const [event, hook] of hooks) config.hooks[event].push(hook);
-      return { config, demand };
-    }
-    const keys = widening.map(({ path }) => path.join('.'));
-    return {
-      config: withEntries(
-        own,
-        entries.filter((entry) => !widening.includes(entry)),
-      ),
-      demand,
-      unapplied: keys,
-      warning: `${source} sets ${keys.join(', ')}, which waits until you trust it. See /trust, or \`knack trust\`.`,
-    };
-  } catch (error) {
-    return { config: own, unapplied: 'all', warning: `The workspace's settings were not loaded. ${messageOf(error)}` };
+  const layers: Layer[] = [];
+  let config = own;
+  for (const file of files) {
+    const layer = await applyFile(file, config, own, project, trust).catch((error) => ({
+      config,
+      problem: `The workspace's settings were not loaded. ${messageOf(error)}`,
+    }));
+    layers.push(layer);
+    config = layer.config;
   }
+  // A workspace's hooks are added last, because the schema has no place for their origin.
+  const hooks = structuredClone(own.hooks);
+  for (const [event, hook] of layers.flatMap((layer) => layer.hooks ?? [])) hooks[event].push(hook);
+  const problem = joined(layers.map((layer) => layer.problem));
+  return {
+    config: { ...config, hooks },
+    demands: layers.flatMap(({ demand }) => demand ?? []),
+    warning: joined(layers.map(warningOf)),
+    unapplied: problem ? 'all' : layers.flatMap(({ waiting }) => waiting ?? []),
+    problem,
+  };
 }

@@ -37,6 +37,12 @@ export class ReviewStore {
     return { entry: row?.entry ?? 0, pending: row?.pending ? JSON.parse(row.pending) : undefined };
   }
 
+  /** Changes what waits, and not which entries are taken into account. */
+  setPending(session: string, path: string, pending: Pending): void {
+    const sql = 'UPDATE reviews SET pending = ? WHERE session = ? AND path = ?';
+    this.database.run(sql, JSON.stringify(pending), session, path);
+  }
+
   /** Takes every entry so far into account. */
   setMark(session: string, path: string, pending: Pending): void {
     this.database.run(

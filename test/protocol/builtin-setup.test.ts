@@ -9,7 +9,7 @@ import { expect, test } from 'vitest';
 import { ENGINE_VERSION } from '../../server/models/builtin/folder.ts';
 import { serve, startHub } from '../support/hub.ts';
 import { KNACK_CLIENT, knackCalls, notificationsOf } from '../support/knack-client.ts';
-import { createRig, KNACK } from '../support/rig.ts';
+import { createRig, KNACK, put } from '../support/rig.ts';
 
 const NAME = 'acme/tiny-GGUF/tiny-Q4_K_M.gguf';
 const gguf = (size = 2_000_000) => Buffer.concat([Buffer.from('GGUF'), randomBytes(size - 4)]);
@@ -191,4 +191,29 @@ test('a chat downloads nothing, and says how to get what is missing', async () =
   expect(stderr).toContain(`${NAME} is not downloaded. Run \`knack setup --provider builtin --model "${NAME}"\``);
   expect(code).toBe(1);
   expect(hub.asked).toEqual([]);
+});
+
+test('/model takes the path of a file as it is pasted, and stays with its model if the path leads to none', async () => {
+  const rig = await createRig({ files: { 'My Models/tiny one.gguf': gguf(8) } });
+  mkdirSync(join(rig.home, 'builtin', `engine-${ENGINE_VERSION}`), { recursive: true });
+  const editor = await rig.open();
+  const choose = async (name) => (await editor.prompt(`/model ${name}`)).text;
+  const path = rig.path('My Models/tiny one.gguf');
+
+  expect(await choose('builtin:./My Models/absent.gguf')).toContain('Cannot read the model');
+  expect(await choose('builtin:acme/tiny-GGUF')).toContain('is not downloaded');
+  expect(await choose('the fast one')).toContain('Send `/model` to list');
+  expect((await editor.prompt('Hi')).text).toBe('Done.');
+  for (const name of [`builtin:${path}`, `builtin:"${path}"`, './My Models/tiny one.gguf'])
+    expect(await choose(name)).toContain(`now uses \`${path}\` from builtin`);
+});
+
+test('doctor warns of a built-in fallback until it is downloaded', async () => {
+  const rig = await createRig({ config: `fallback: ["builtin:${NAME}"]` });
+  const provider = async () => (await rig.knack(['doctor'])).stdout.match(/^\w+ +provider .*/m)[0];
+  expect(await provider()).toMatch(/^warning.*is not downloaded\. Run `knack setup --provider builtin/);
+
+  mkdirSync(join(rig.home, 'builtin', `engine-${ENGINE_VERSION}`), { recursive: true });
+  put(join(rig.home, 'builtin/models', NAME), gguf(8));
+  expect(await provider()).toMatch(/^ok/);
 });

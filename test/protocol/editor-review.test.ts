@@ -82,6 +82,26 @@ test('rejecting all brings back deleted files and removes new ones, and undo tak
   expect(rig.model.requests.at(-1).messages.at(-1).content).toContain('The user restored your changes');
 });
 
+test('an undone rejection waits for a verdict again, and what was kept meanwhile does not', async () => {
+  const edits = [edit('a.txt', 'one', 'ONE'), edit('a.txt', 'six', 'SIX'), write('new.txt', 'New\n')];
+  const { rig, editor, knack, change, onHunk } = await reviewing({ 'a.txt': TEXT }, ...edits);
+  const waiting = async () => (await knack('changes')).files.map(({ name, status }) => `${name} ${status}`);
+  await onHunk('a.txt', 0, false);
+  await onHunk('a.txt', 0, true);
+  await knack('verdict', { keep: false });
+  expect(await waiting()).toEqual([]);
+
+  await editor.prompt('/undo');
+  expect(await waiting()).toEqual(['new.txt added']);
+  await rig.knack(['undo']);
+  expect(await change('a.txt')).toMatchObject({ base: TEXT.replace('six', 'SIX'), hunks: [{ line: 0 }] });
+  await editor.prompt('/redo');
+  expect(await waiting()).toEqual(['new.txt added']);
+  await editor.prompt('/undo');
+  await knack('verdict', { keep: true });
+  expect([await waiting(), rig.read('a.txt')]).toEqual([[], TEXT.replace('one', 'ONE').replace('six', 'SIX')]);
+});
+
 test('what was undone leaves the review, and comes back with a redo', async () => {
   const { editor, knack } = await reviewing({ 'a.txt': TEXT }, edit('a.txt', 'two', 'deux'));
   await editor.prompt('/undo');

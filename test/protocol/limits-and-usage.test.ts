@@ -95,8 +95,23 @@ test('an unknown price shows as unknown, never as free, and a cap says that it c
 
   const turn = await editor.prompt('Hi');
 
-  expect(turn.text).toMatch(/price of test-model is unknown.*models\.test-model\.price/s);
+  expect(turn.text).toMatch(/price of test-model is unknown.*count as nothing.*"test-model": \{ price/s);
   expect(turn.of('usage_update')[0].cost).toBeUndefined();
-  expect((await editor.prompt('/usage')).text).toMatch(/session: unknown.*Today: unknown/s);
+  expect((await editor.prompt('/usage')).text).toMatch(
+    /session: unknown.*Today: unknown.*nothing toward any cap: test-model \(1\)/s,
+  );
   expect(await usageByModel(rig)).toMatchObject([{ calls: 1, input: 900, output: 100, cost: null }]);
+});
+
+test('a cap on the turn alone is warned of too, doctor says so, and the advice works as it stands', async () => {
+  const limits = 'limits: { turn_cost: 1 }\n';
+  const rig = await createRig({ config: limits, env: { KNACK_MODEL: 'acme/new-5.1' } });
+  expect((await rig.knack(['-p', 'Hi'])).stderr).toContain('count as nothing toward your spending caps');
+  rig.model.script(call('ready', {}));
+  expect((await rig.knack(['doctor'])).stdout).toMatch(/^warning +model .*count as nothing/m);
+
+  const [, advice] = (await rig.knack(['usage'])).stdout.match(/toward any cap: acme\/new-5\.1 \(2\).*`(.+)`/);
+  rig.configure(limits + advice);
+  expect((await rig.knack(['-p', 'Hi'])).stderr).not.toContain('unknown');
+  expect((await rig.knack(['usage'])).stdout).toContain('Today: $0.0042 + unknown');
 });

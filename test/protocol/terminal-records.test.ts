@@ -88,7 +88,7 @@ test('usage adds up by day, project, model and purpose, and an unknown price sho
   });
   const { stdout } = await rig.knack(['usage', '--by', 'model']);
   expect(stdout).toContain('Today: $2.00 + unknown (no cap)');
-  expect(stdout).toMatch(/other-model .* unknown \*\ntest-model +2 +1800 +0 +200 +\$2\.00\n.*models\.NAME\.price/s);
+  expect(stdout).toMatch(/other-model .* unknown \*\ntest-model +2 +1800 +0 +200 +\$2\.00\n.*any cap: other-model/s);
   expect(stdout).not.toContain('purpose');
 });
 

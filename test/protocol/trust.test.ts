@@ -2,9 +2,9 @@ import { appendFileSync, chmodSync, cpSync, rmSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
-import { edit, read, shell } from '../support/calls.ts';
+import { edit, read, shell, write } from '../support/calls.ts';
 import { openForTools } from '../support/editor.ts';
-import { call, startModel } from '../support/model.ts';
+import { call, startModel, together } from '../support/model.ts';
 import { createRig, put } from '../support/rig.ts';
 
 const GIT_READERS = ['git status', 'git diff', 'git log -p', 'git show', 'git blame notes.txt', 'git grep line'];
@@ -237,9 +237,33 @@ test("a clone's hooks and helpers wait for trust, even under the user's own allo
   expect([(await run(commit)).approvals.length, sprung()]).toEqual([0, ['hook']]);
 });
 
-test("the user hears when a subfolder's settings hide those of the repository", async () => {
-  const config = 'permissions:\n  deny: [make]\n';
-  const rig = await createRig({ files: { '.knack/config.yaml': config, 'app/.knack/config.yaml': config } });
-  const editor = await rig.open({ folder: rig.path('app') });
-  expect((await editor.prompt('Hi')).text).toContain('This folder has its own');
+test("a subfolder's settings are laid over those above it, and each file waits for trust by itself", async () => {
+  const settings = (name) =>
+    JSON.stringify({ permissions: { deny: [name] }, hooks: { turn_end: [{ command: `echo ${name} >> ~/ran` }] } });
+  const files = {
+    '.knack/config.yaml': settings('root'),
+    'apps/.knack/config.yaml': 'limits: { daily_cost: 7, monthly_cost: 70 }',
+    'apps/web/.knack/config.yaml': `${settings('web').slice(0, -1)}, "limits": { "daily_cost": 3 } }`,
+  };
+  const rig = await createRig({ files });
+  const editor = await rig.open({ folder: rig.path('apps/web'), mode: 'edit' });
+  async function hooksOfATurn(...calls) {
+    const log = put(join(rig.user, 'ran'), '');
+    rig.model.script(together(write(`${rig.model.requests.length}.txt`, 'New'), ...calls));
+    const { text } = await editor.prompt('Go');
+    return { text, ran: rig.read(log) };
+  }
+
+  const untrusted = await hooksOfATurn(shell('root'), shell('web'));
+  expect(untrusted.text).toMatch(/\.knack\/config\.yaml sets hooks.*apps\/web\/\.knack\/config\.yaml sets hooks/);
+  expect(untrusted.ran).toBe('');
+  expect(rig.model.results().slice(1)).toEqual(Array(2).fill(expect.stringContaining('permissions.deny')));
+  expect((await editor.prompt('/usage')).text).toMatch(/cap \$3\.00.*cap \$70\.00/s);
+
+  await editor.prompt('/trust grant');
+  expect((await hooksOfATurn()).ran).toBe('root\nweb\n');
+  rig.write('apps/web/.knack/config.yaml', settings('changed'));
+  expect((await hooksOfATurn()).ran).toBe('root\n');
+  rig.write('apps/web/.knack/config.yaml', 'modle: x');
+  expect(await hooksOfATurn()).toEqual({ text: expect.stringContaining('were not loaded'), ran: 'root\n' });
 });

@@ -3,7 +3,9 @@ import { closeSync, existsSync, openSync, readdirSync, readSync } from 'node:fs'
 import { join } from 'node:path';
 import { KnackError, messageOf } from '../../config/errors.ts';
 import type { Home } from '../../config/home.ts';
+import type { Route } from '../providers.ts';
 import { type HubName, matchingModel, modelsAmong, parseName } from './names.ts';
+import { BUILTIN_URL } from './provider.ts';
 
 export const ENGINE_VERSION = '3.21.1';
 const GGUF_MAGIC = 'GGUF';
@@ -70,4 +72,9 @@ export class BuiltinFolder {
     assertGguf(path);
     return path;
   }
+}
+
+/** Throws, with the remedy, for a built-in model that could not be loaded. Other providers have nothing to install. */
+export function assertInstalled(home: Home, { baseUrl, model }: Route): void {
+  if (baseUrl === BUILTIN_URL) new BuiltinFolder(home).locate(model);
 }
