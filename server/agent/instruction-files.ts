@@ -1,6 +1,7 @@
 // Where instruction files lie, in the order in which the model reads them.
 import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
+import { isInside } from '../policy/paths.ts';
 
 const IDENTITY_NAMES = ['soul.md', 'identity.md'];
 const RULE_NAMES = [
@@ -48,6 +49,12 @@ function rulesIn(folder: string, names: string[]): string[] {
     ...(entries.includes('.claude') ? named(join(folder, '.claude'), ['claude.md']) : []),
     ...(entries.includes('.cursor') ? cursorRules(join(folder, CURSOR_RULES)) : []),
   ];
+}
+
+/** The folders from `root` down to `folder`. */
+export function foldersDownTo(root: string, folder: string): string[] {
+  if (!isInside(root, folder)) return [];
+  return isInside(folder, root) ? [root] : [...foldersDownTo(root, dirname(folder)), folder];
 }
 
 export const homeFiles = (home: string) => named(home, ['soul.md']);

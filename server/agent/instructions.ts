@@ -5,8 +5,14 @@ import { displayPath, isInside } from '../policy/paths.ts';
 import type { Territory } from '../policy/territory.ts';
 import type { InstructionSource } from '../store/events.ts';
 import { statIfExists } from '../workspace/disk.ts';
-import { foldersDownTo } from '../workspace/project.ts';
-import { homeFiles, isCursorRule, mayHoldInstructions, memoryFiles, workspaceFiles } from './instruction-files.ts';
+import {
+  foldersDownTo,
+  homeFiles,
+  isCursorRule,
+  mayHoldInstructions,
+  memoryFiles,
+  workspaceFiles,
+} from './instruction-files.ts';
 import { cutTo, fitInto, type Instruction, InstructionReader } from './instruction-reader.ts';
 
 /** A workspace's MEMORY.md grows without bound, and recall searches all of it. */

@@ -44,6 +44,8 @@ const modelSettings = z.strictObject({
 });
 
 export const configSchema = z.strictObject({
+  /** In a subfolder's file: whether the file at the repository's root applies too. */
+  inherit: z.optional(z.boolean()),
   provider: z.optional(name),
   model: z.optional(name),
   effort: z._default(effortSchema, 'default'),

@@ -8,7 +8,7 @@ export interface ConfigEntry {
   value: unknown;
 }
 
-const HARMLESS = new Set(['permissions.deny', 'shell.timeout_seconds', 'web.block']);
+const HARMLESS = new Set(['inherit', 'permissions.deny', 'shell.timeout_seconds', 'web.block']);
 const WEB_BOUNDS = new Set(['web.timeout_seconds', 'web.max_megabytes']);
 
 const valueAt = (root: unknown, path: string[]) =>

@@ -51,15 +51,15 @@ export class Runtime {
   /** The user's settings, with those of the workspace that apply. */
   async settingsFor(project: Project): Promise<Settings & WorkspaceSettings> {
     const settings = await this.settings();
-    const [file, hidden] = [...new Set([project.workspace, project.repository])]
+    const [file, above] = [...new Set([project.workspace, project.repository])]
       .map((folder) => join(folder, '.knack', 'config.yaml'))
       .filter((path) => existsSync(path) && path !== join(realPath(this.home.root), 'config.yaml'));
     if (!file) return settings;
     const { applyWorkspaceConfig } = await import('./workspace-settings.ts');
-    const applied = await applyWorkspaceConfig(file, settings.config, project, this.trustIn(project));
-    const hiding =
-      hidden && `This folder has its own .knack/config.yaml, so the rules and hooks of ${hidden} do not apply.`;
-    return { ...settings, ...applied, warning: [applied.warning, hiding].filter(Boolean).join(' ') || undefined };
+    return {
+      ...settings,
+      ...(await applyWorkspaceConfig(file, above, settings.config, project, this.trustIn(project))),
+    };
   }
 
   trustIn({ key }: Project): Trust {

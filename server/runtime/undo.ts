@@ -6,6 +6,7 @@ import { type Conflict, type Direction, dropUnwritten, planRestore, type Restora
 import { isSameState } from '../workspace/snapshot.ts';
 import { hashOf } from '../workspace/text.ts';
 import type { Workspace } from '../workspace/workspace.ts';
+import { reopenRejected } from './review.ts';
 import type { Runtime } from './runtime.ts';
 
 export interface Selection {
@@ -97,6 +98,7 @@ export class Undo {
       for (const file of files) await this.write(file);
       const restored = files.flatMap((file) => file.entries);
       store.recordRestore(changes, restored, direction === 'undo' ? (options.at ?? Date.now()) : null);
+      if (direction === 'undo') reopenRejected(this.runtime.store, changes, restored);
       this.audit(direction, changes, files);
     }
     const shown = (gap: Gap) => (gap.kind === 'file' ? { ...gap, subject: workspace.display(gap.subject) } : gap);

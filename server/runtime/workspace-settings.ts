@@ -21,7 +21,7 @@ export interface WorkspaceSettings {
   warning?: string;
   /** Those keys; all of them if a file did not load. */
   unapplied?: string[] | 'all';
-  /** The part of the warning that is about files that did not load. */
+  /** The part of the warning that is about files that are left out. */
   problem?: string;
 }
 
@@ -116,13 +116,32 @@ function warningOf({ demand, waiting, problem }: Layer): string | undefined {
 
 const joined = (sentences: (string | undefined)[]) => sentences.filter(Boolean).join(' ') || undefined;
 
-/** Lays the files over the user's settings, each over those before it. A bad file is left out. */
+async function inherits(file: string, project: Project): Promise<boolean> {
+  try {
+    const entries = await readEntries(readWorkspaceFile(file, project), file);
+    return entries.some(({ path, value }) => path[0] === 'inherit' && value === true);
+  } catch {
+    return false; // Applying the file says what is wrong with it.
+  }
+}
+
+const hidingWarning = (above: string) =>
+  `This folder has its own .knack/config.yaml, so the rules and hooks of ${above} do not apply. ` +
+  'To have both, add `inherit: true` to this one.';
+
+/**
+ * Lays the `nearest` file over the user's settings. It hides the repository's file `above` it, unless it inherits from
+ * that. A bad file is left out.
+ */
 export async function applyWorkspaceConfig(
-  files: string[],
+  nearest: string,
+  above: string | undefined,
   own: Config,
   project: Project,
   trust: Trust,
 ): Promise<WorkspaceSettings> {
+  const files = above && (await inherits(nearest, project)) ? [above, nearest] : [nearest];
+  const hiding = above && !files.includes(above) ? hidingWarning(above) : undefined;
   const layers: Layer[] = [];
   let config = own;
   for (const file of files) {
@@ -140,8 +159,8 @@ export async function applyWorkspaceConfig(
   return {
     config: { ...config, hooks },
     demands: layers.flatMap(({ demand }) => demand ?? []),
-    warning: joined(layers.map(warningOf)),
+    warning: joined([...layers.map(warningOf), hiding]),
     unapplied: problem ? 'all' : layers.flatMap(({ waiting }) => waiting ?? []),
-    problem,
+    problem: joined([problem, hiding]),
   };
 }

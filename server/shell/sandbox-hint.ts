@@ -13,5 +13,6 @@ export function sandboxHint(output: string, hasNetwork: boolean, hasFailed: bool
     return `[The ${place} has no network, not even to a background job. If that is needed, ${again('network')}]`;
   if (!NO_ACCESS.test(output)) return '';
   const bounds = 'hides secrets, and allows writes only to the workspace and $TMPDIR, not to git hooks or config';
-  return `[The ${place} ${bounds}. If more is needed, ${again('host')}]`;
+  const lasting = 'For a cache that every run writes, suggest that they add its folder to sandbox.writable.';
+  return `[The ${place} ${bounds}. If more is needed, ${again('host')} ${lasting}]`;
 }

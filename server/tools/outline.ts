@@ -2,6 +2,7 @@ import * as z from 'zod/mini';
 import { defineTool, described } from '../agent/tool.ts';
 import { outlineOf } from '../code/outline.ts';
 import { KnackError } from '../config/errors.ts';
+import { titlePath } from './title-path.ts';
 
 const MAX_CHARS = 20_000;
 
@@ -14,7 +15,7 @@ export const outline = defineTool({
   }),
   parallel: true,
   card: ({ path }, workspace) => ({
-    title: `Outline ${workspace.display(path)}`,
+    title: `Outline ${titlePath(workspace, path)}`,
     kind: 'read',
     locations: [{ path: workspace.absolute(path) }],
   }),

@@ -6,6 +6,7 @@ import { MAX_EDIT_BYTES, statIfExists } from '../workspace/disk.ts';
 import { PAGE_LINES, type Page, readPage } from '../workspace/page.ts';
 import { isText } from '../workspace/snapshot.ts';
 import { toPlain } from '../workspace/text.ts';
+import { titlePath } from './title-path.ts';
 
 const MAX_FOLDER_ENTRIES = 500;
 const OUTLINE_CHARS = 6000;
@@ -44,7 +45,7 @@ export const read = defineTool({
   }),
   parallel: true,
   card: ({ path, offset }, workspace) => ({
-    title: `Read ${workspace.display(path)}`,
+    title: `Read ${titlePath(workspace, path)}`,
     kind: 'read',
     locations: [{ path: workspace.absolute(path), line: offset }],
   }),

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import { KnackError } from '../config/errors.ts';
-import { isInside, pathKey, realPath } from '../policy/paths.ts';
+import { pathKey, realPath } from '../policy/paths.ts';
 
 export interface Project {
   /** The workspace as the editor spells it. */
@@ -61,10 +61,4 @@ export function findProject(folder: string): Project {
   const workspace = realPath(cwd);
   const repository = repositoryRoot(workspace);
   return { cwd, workspace, repository, key: pathKey(mainCheckout(repository)) };
-}
-
-/** The folders from `root` down to `folder`. */
-export function foldersDownTo(root: string, folder: string): string[] {
-  if (!isInside(root, folder)) return [];
-  return isInside(folder, root) ? [root] : [...foldersDownTo(root, dirname(folder)), folder];
 }

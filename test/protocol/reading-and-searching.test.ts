@@ -128,3 +128,11 @@ test('search bounds its hits and their length, and says so', async () => {
   expect(results[0]).toMatch(/many:100: 100 hit\n\[There are more/);
   expect(results[1]).toMatch(/^minified:1: needlex{1,300}… \[line clipped\]$/);
 });
+
+test('from a subfolder, a read elsewhere in the repository has a short title, and one outside it the full path', async () => {
+  const rig = await createRig({ files: { 'packages/app/a.js': 'a', 'packages/shared/b.js': 'b' } });
+  const editor = await rig.open({ folder: rig.path('packages/app') });
+  rig.model.script(read('a.js'), read(rig.path('packages/shared/b.js')), read(rig.user));
+  const titles = (await editor.prompt('Look')).of('tool_call').map(({ title }) => title);
+  expect(titles).toEqual(['Read a.js', 'Read ../shared/b.js', `Read ${rig.user}`]);
+});

@@ -297,3 +297,18 @@ test('a Go project builds and passes its tests, and its cache lasts to the next 
   expect(readdirSync(rig.user)).toEqual(['.knack']);
   rmSync(join(rig.home, 'caches'), { recursive: true });
 }, 480_000);
+
+test("from a subfolder, a test runner's cache at the root is refused with a remedy that keeps the sandbox", async () => {
+  const rig = await createRig({ files: { 'packages/app/a.js': '', 'node_modules/.cache/old': '' } });
+  const editor = await rig.open({ folder: rig.path('packages/app'), mode: 'auto' });
+  async function write(path) {
+    rig.model.script(shell(`sh -c 'touch ../../${path}'`));
+    await editor.prompt('Test');
+    return rig.model.results().at(-1);
+  }
+
+  expect(await write('node_modules/.cache/new')).toContain('add its folder to sandbox.writable');
+  rig.configure('sandbox: { writable: [../../node_modules/.cache] }');
+  expect(await write('node_modules/.cache/new')).toEqual(succeeded);
+  expect(await write('node_modules/other')).not.toEqual(succeeded);
+});

@@ -237,13 +237,30 @@ test("a clone's hooks and helpers wait for trust, even under the user's own allo
   expect([(await run(commit)).approvals.length, sprung()]).toEqual([0, ['hook']]);
 });
 
-test("a subfolder's settings are laid over those above it, and each file waits for trust by itself", async () => {
-  const settings = (name) =>
-    JSON.stringify({ permissions: { deny: [name] }, hooks: { turn_end: [{ command: `echo ${name} >> ~/ran` }] } });
+test("a subfolder's settings hide the repository's, trusted or not, and the user hears how to have both", async () => {
   const files = {
-    '.knack/config.yaml': settings('root'),
-    'apps/.knack/config.yaml': 'limits: { daily_cost: 7, monthly_cost: 70 }',
-    'apps/web/.knack/config.yaml': `${settings('web').slice(0, -1)}, "limits": { "daily_cost": 3 } }`,
+    '.knack/config.yaml': 'permissions: { allow: [touch], deny: [mkdir] }',
+    'app/.knack/config.yaml': 'permissions: { deny: [make] }',
+  };
+  const rig = await createRig({ files });
+  await (await rig.open()).prompt('/trust grant');
+  const editor = await rig.open({ folder: rig.path('app') });
+  rig.model.script(shell('touch a'), shell('mkdir b'));
+  const { text, approvals } = await editor.prompt('Hi');
+  expect(text).toMatch(/This folder has its own.*inherit: true/);
+  expect(approvals).toHaveLength(2);
+});
+
+test("a subfolder that inherits is laid over the repository's settings, and each file waits for trust by itself", async () => {
+  const settings = (name, more) =>
+    JSON.stringify({
+      permissions: { deny: [name] },
+      hooks: { turn_end: [{ command: `echo ${name} >> ~/ran` }] },
+      ...more,
+    });
+  const files = {
+    '.knack/config.yaml': settings('root', { limits: { daily_cost: 7, monthly_cost: 70 } }),
+    'apps/web/.knack/config.yaml': settings('web', { inherit: true, limits: { daily_cost: 3 } }),
   };
   const rig = await createRig({ files });
   const editor = await rig.open({ folder: rig.path('apps/web'), mode: 'edit' });
@@ -262,8 +279,11 @@ test("a subfolder's settings are laid over those above it, and each file waits f
 
   await editor.prompt('/trust grant');
   expect((await hooksOfATurn()).ran).toBe('root\nweb\n');
-  rig.write('apps/web/.knack/config.yaml', settings('changed'));
+  rig.write('apps/web/.knack/config.yaml', settings('changed', { inherit: true }));
   expect((await hooksOfATurn()).ran).toBe('root\n');
-  rig.write('apps/web/.knack/config.yaml', 'modle: x');
-  expect(await hooksOfATurn()).toEqual({ text: expect.stringContaining('were not loaded'), ran: 'root\n' });
+  rig.write('.knack/config.yaml', 'modle: x');
+  await editor.prompt('/trust');
+  await editor.prompt('/trust grant');
+  expect((await hooksOfATurn()).ran).toBe('changed\n');
+  expect((await editor.prompt('/trust')).text).toContain('were not loaded');
 });
