@@ -4,7 +4,7 @@ import { KnackError, messageOf } from '../config/errors.ts';
 import { EFFORTS, MODES } from '../config/schema.ts';
 import { BUILTIN } from '../models/builtin/provider.ts';
 import { choiceNamed, effortFor, nameOf, splitName, usableEndpoints } from '../models/model-names.ts';
-import { assertHasKey, type Endpoint, resolveEndpoint } from '../models/providers.ts';
+import { assertHasKey, type Endpoint, findProvider, resolveEndpoint } from '../models/providers.ts';
 import { describeGrant } from '../policy/grants.ts';
 import { MODE_INFO } from '../policy/modes.ts';
 import { codeSpan, plainProse } from './markdown.ts';
@@ -76,7 +76,12 @@ export async function chooseModel(session: OpenSession, argument: string): Promi
       const { provider: chosenProvider } = choiceNamed(settings, session.runtime.store.facts, route, argument);
       session.setModel(chosenProvider === BUILTIN ? await builtinName(session, model) : argument);
       const chosen = session.route;
-      return `This session now uses ${codeSpan(chosen.model)} from ${chosen.provider}. \`knack model\` sets the default.`;
+      // A gateway may well call a model "deepseek", so a provider's bare name is still taken as a model's.
+      const namesake = findProvider(settings, argument);
+      const next = namesake
+        ? `If you meant the provider, send ${codeSpan(`/model ${namesake}:`)} to list its models.`
+        : '`knack model` sets the default.';
+      return `This session now uses ${codeSpan(chosen.model)} from ${chosen.provider}. ${next}`;
     }
     const list = await listModelsAt(session, provider ? resolveEndpoint(settings, provider) : route);
     const others = usableEndpoints(settings)

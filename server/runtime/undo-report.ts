@@ -53,6 +53,14 @@ function heading({ direction, status, changes }: UndoReport): string {
   return headings[status];
 }
 
+/** A change that is on another branch counts as undone all the same, so the next undo would go past it. */
+function describeAbsence({ direction, status, files, conflicts }: UndoReport): string | undefined {
+  const isAbsent = files.length > 0 && conflicts.length === 0 && files.every(({ action }) => action === 'unchanged');
+  if (direction !== 'undo' || status !== 'done' || !isAbsent) return undefined;
+  const remedy = 'If it is on another branch or in a stash, return to that, then redo it and undo it again.';
+  return `No file held it any more, so nothing was written. ${remedy}`;
+}
+
 /** Markdown. `skipCommand` is what the user would send to leave the conflicts out. */
 export function describeUndo(report: UndoReport, skipCommand: string): string {
   const { status, files, conflicts, notCovered } = report;
@@ -63,9 +71,10 @@ export function describeUndo(report: UndoReport, skipCommand: string): string {
   const clashes = conflicts.map(({ path, reason }) => `- ${codeSpan(path)}: ${plainProse(reason)}`);
   const more = (rest: number) => `- and ${rest} more`;
   const remedy = `Take that edit back and try again, or use \`${skipCommand}\` to leave those files and do the rest.`;
+  const absence = describeAbsence(report);
   return [
     heading(report),
-    ...(status === 'stopped' ? [] : atMost(FILES_SHOWN, done, more)),
+    ...(status === 'stopped' ? [] : absence ? [absence] : atMost(FILES_SHOWN, done, more)),
     ...(clashes.length > 0
       ? ['', status === 'done' ? 'Left as they are:' : 'In the way:', ...atMost(FILES_SHOWN, clashes, more)]
       : []),

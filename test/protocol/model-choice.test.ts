@@ -337,3 +337,8 @@ test('Gemini is offered no object without properties, and reaches rare tools wit
   expect(parameters.filter(({ type, properties }) => type === 'object' && !properties)).toEqual([]);
   expect(rig.model.results()[0]).toContain('Seven.');
 });
+
+test("a provider's bare name is taken as a model, and the user hears how to reach the provider", async () => {
+  const editor = await (await createRig()).open();
+  expect((await editor.prompt('/model llamacpp')).text).toMatch(/uses `llamacpp` from openai.*`\/model llamacpp:`/);
+});

@@ -222,3 +222,18 @@ test('storage stays under its cap, the oldest change goes first and is named, an
   await editor.session('delete');
   expect(stored()).toBe(0);
 });
+
+test('an undo on a branch without the change says so, and its advice works', async () => {
+  const { rig, run, say } = await editing({ files: { 'a.txt': 'old\n' } });
+  rig.commit();
+  rig.git('switch', '-qc', 'topic');
+  await run(edit('a.txt', 'old', 'new'));
+  rig.commit();
+  rig.git('switch', '-q', '-');
+
+  expect(await say('/undo')).toMatch(/nothing was written\. If it is on another branch.*redo it and undo it again/);
+  rig.git('switch', '-q', 'topic');
+  await say('/redo');
+  expect(await say('/undo')).toContain('`a.txt`: restored');
+  expect(rig.read('a.txt')).toBe('old\n');
+});
