@@ -47,7 +47,13 @@ export class SessionClient {
         (error: unknown) => (codeOf(error) === String(NOT_FOUND) ? undefined : Promise.reject(error)),
       );
     const write: EditorFiles['write'] = async (path, content) => {
-      await this.request('fs/write_text_file', { path, content }, AbortSignal.timeout(WRITE_TIMEOUT_MS));
+      const timeout = AbortSignal.timeout(WRITE_TIMEOUT_MS);
+      await this.request('fs/write_text_file', { path, content }, timeout).catch((error: unknown) => {
+        if (!timeout.aborted) throw error;
+        throw new Error(
+          `it gave no answer in ${WRITE_TIMEOUT_MS / 1000} s, and may write it yet. Read the file again.`,
+        );
+      });
     };
     const servesAnyPath = Boolean(this.capabilities?._meta?.knack);
     return { read: readTextFile ? read : undefined, write: writeTextFile ? write : undefined, servesAnyPath };

@@ -18,6 +18,8 @@ import { cutTo, fitInto, type Instruction, InstructionReader } from './instructi
 /** A workspace's MEMORY.md grows without bound, and recall searches all of it. */
 const MAX_MEMORY_FILE_CHARS = 8000;
 
+const stampOf = (paths: string[]) => paths.map((path) => statIfExists(path)?.ctimeMs).join();
+
 /** Instruction files that the model has not been given in their present form. */
 export interface InstructionNews {
   texts: string[];
@@ -31,8 +33,8 @@ export class Instructions {
   private readonly touched = new Set<string>();
   private readonly watchers = new Map<string, FSWatcher>();
   private hasCursorRules = false;
-  /** Something happened that may have changed which texts apply. */
-  isStale = true;
+  private hasHeard = true;
+  private inHome = { paths: [] as string[], stamp: '' };
 
   constructor(
     private readonly territory: Territory,
@@ -40,6 +42,11 @@ export class Instructions {
     private readonly home: string,
   ) {
     this.folders = foldersDownTo(territory.repository, territory.workspace);
+  }
+
+  /** Something happened that may have changed which texts apply. */
+  get isStale(): boolean {
+    return this.hasHeard || stampOf(this.inHome.paths) !== this.inHome.stamp;
   }
 
   /** Work has reached this real path, a file or a folder. */
@@ -55,7 +62,7 @@ export class Instructions {
       (each) => !this.folders.includes(each) && !this.nested.has(each) && isOwn(each),
     );
     for (const each of fresh) this.nested.add(each);
-    this.isStale ||= this.hasCursorRules || workspaceFiles([], fresh).length > 0;
+    this.hasHeard ||= this.hasCursorRules || workspaceFiles([], fresh).length > 0;
   }
 
   /** Compares the files as they are now with what the model was given. */
@@ -85,15 +92,18 @@ export class Instructions {
     return isInside(repository, path) ? relative(workspace, path).replaceAll('\\', '/') : displayPath(workspace, path);
   }
 
-  /** Starts to watch the folders that apply, and nested ones that hold a file. */
+  /**
+   * Starts to watch the folders that apply, and nested ones that hold a file. The home is asked at each step instead,
+   * since each write to the database there would wake a watcher.
+   */
   watch(given: Iterable<string>): void {
     const holders = [...given].map((path) => dirname(path)).filter((folder) => this.nested.has(folder));
-    for (const folder of [this.home, ...this.folders, ...holders]) {
+    for (const folder of [...this.folders, ...holders]) {
       if (this.watchers.has(folder)) continue;
       const ignored = (path: string) => !mayHoldInstructions(relative(folder, path));
       const watcher = watch(folder, { ignored, ignoreInitial: true, depth: 5 });
       watcher.on('all', () => {
-        this.isStale = true;
+        this.hasHeard = true;
       });
       // Each turn starts by reading the files, so a failed watch only delays the news.
       watcher.on('error', () => {});
@@ -109,8 +119,10 @@ export class Instructions {
     const reader = new InstructionReader(this.territory, [...this.touched]);
     const files = workspaceFiles(this.folders, [...this.nested]);
     this.hasCursorRules = files.some(isCursorRule);
-    this.isStale = false;
-    for (const path of homeFiles(this.home)) reader.read(path, true);
+    this.hasHeard = false;
+    const own = homeFiles(this.home);
+    this.inHome = { paths: [this.home, ...own], stamp: stampOf([this.home, ...own]) };
+    for (const path of own) reader.read(path, true);
     // Before the rules, which refine what is merely remembered.
     const memories = withMemory ? memoryFiles(this.folders) : [];
     for (const path of [...memories, ...files]) reader.read(path);
