@@ -49,6 +49,10 @@ export class Instructions {
     return this.hasHeard || stampOf(this.inHome.paths) !== this.inHome.stamp;
   }
 
+  markStale(): void {
+    this.hasHeard = true;
+  }
+
   /** Work has reached this real path, a file or a folder. */
   enter(path: string): void {
     if (this.touched.has(path) || !isInside(this.territory.repository, path)) return;
@@ -102,9 +106,7 @@ export class Instructions {
       if (this.watchers.has(folder)) continue;
       const ignored = (path: string) => !mayHoldInstructions(relative(folder, path));
       const watcher = watch(folder, { ignored, ignoreInitial: true, depth: 5 });
-      watcher.on('all', () => {
-        this.hasHeard = true;
-      });
+      watcher.on('all', () => this.markStale());
       // Each turn starts by reading the files, so a failed watch only delays the news.
       watcher.on('error', () => {});
       this.watchers.set(folder, watcher);

@@ -62,7 +62,7 @@ export class Briefing {
   /** Files may have changed while no watcher ran, so each turn reads them afresh. */
   startTurn(): void {
     const { log, mode } = this.session;
-    this.instructions.isStale = true;
+    this.instructions.markStale();
     this.watch();
     if (log.state.prompt) return;
     const news = this.news();
