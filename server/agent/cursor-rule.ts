@@ -9,7 +9,7 @@ export interface CursorRule {
 
 /** Cursor's front matter is not YAML: it writes `globs: *.ts,*.tsx` unquoted. */
 export function parseCursorRule(text: string): CursorRule {
-  const [whole, header] = text.match(/^---[ \t]*\n([\s\S]*?)\n?---[ \t]*(?:\n|$)/) ?? [];
+  const [whole, header] = text.match(/^\s*---[ \t]*\n([\s\S]*?)\n?---[ \t]*(?:\n|$)/) ?? [];
   if (!whole) return { body: text, always: true, description: '', globs: [] };
   const value = (key: string) => header?.match(new RegExp(`^${key}:(.*(?:\\n\\s*- .*)*)`, 'im'))?.[1]?.trim() ?? '';
   const list = value('globs').replace(/^\[(.*)\]$/, '$1');

@@ -1,16 +1,20 @@
-import { readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { dirname, resolve, sep } from 'node:path';
 import { messageOf } from '../config/errors.ts';
+import { NOT_TEXT, proseOf, readSaved } from '../config/saved-text.ts';
 import { findInjection } from '../policy/injection.ts';
 import { displayPath, realPath } from '../policy/paths.ts';
 import type { Territory } from '../policy/territory.ts';
 import { statIfExists } from '../workspace/disk.ts';
-import { hashOf, toPlain } from '../workspace/text.ts';
+import { hashOf } from '../workspace/text.ts';
 import { matchesAny, parseCursorRule } from './cursor-rule.ts';
 import { isCursorRule } from './instruction-files.ts';
 
-const MAX_FILE_BYTES = 1024 * 1024;
-const MAX_FILES = 200;
+const MAX_FILE_MIB = 1;
+/** Of files that give the model text, and of all that are looked at: most Cursor rules are switched off. */
+const MAX_FILES = { loaded: 200, read: 2000 };
+const MAX_TOTAL_BYTES = 8 * 1024 * 1024;
+const MAX_IMPORT_DEPTH = 10;
 const IMPORT = /^@(\S+\.(?:md|mdc|txt))[ \t]*$/gim;
 
 export interface Instruction {
@@ -25,6 +29,8 @@ export interface Instruction {
 export class InstructionReader {
   readonly instructions: Instruction[] = [];
   private readonly known = new Set<string>();
+  private readonly spent = { files: 0, bytes: 0 };
+  private isFull = false;
 
   constructor(
     private readonly territory: Territory,
@@ -33,41 +39,56 @@ export class InstructionReader {
   ) {}
 
   /** `isOwn` marks a file of the user's home: it may be a link to anywhere, and a finding in it only warns. */
-  read(path: string, isOwn = false): void {
+  read(path: string, isOwn = false, depth = 0): void {
+    if (this.isFull) return;
     try {
       const real = realPath(path);
       const stats = statIfExists(real);
-      if (!stats?.isFile() || !this.isNew(real) || this.instructions.length >= MAX_FILES) return;
+      if (!stats || stats.isDirectory() || !this.isNew(real)) return;
+      this.assertRoom();
+      if (depth > MAX_IMPORT_DEPTH) throw new Error(`imports lead over ${MAX_IMPORT_DEPTH} deep. Import it directly`);
       const concern = isOwn ? undefined : this.territory.readConcern({ path, real });
-      if (concern) this.leaveOut(path, concern);
-      else if (stats.size > MAX_FILE_BYTES) this.leaveOut(path, 'it is over 1 MiB. Shorten it');
-      else this.add(path, toPlain(readFileSync(real, 'utf8')), isOwn);
+      if (concern) throw new Error(concern);
+      const bytes = readSaved(real, MAX_FILE_MIB) ?? Buffer.alloc(0);
+      this.spent.bytes += bytes.length;
+      const source = proseOf(bytes);
+      if (source === undefined) throw new Error(NOT_TEXT);
+      this.add(path, source, isOwn, depth);
     } catch (error) {
       this.leaveOut(path, messageOf(error));
     }
   }
 
-  private add(path: string, source: string, isOwn: boolean): void {
+  /** The first file too many is reported, for all that follow it. */
+  private assertRoom(): void {
+    const excess =
+      (this.instructions.length >= MAX_FILES.loaded && '200 instruction files are loaded') ||
+      (this.spent.files++ >= MAX_FILES.read && '2,000 instruction files are read') ||
+      (this.spent.bytes >= MAX_TOTAL_BYTES && '8 MiB of instruction files are read');
+    this.isFull = Boolean(excess);
+    if (excess) throw new Error(`at most ${excess}, so later ones are left out too. Remove some`);
+  }
+
+  private add(path: string, source: string, isOwn: boolean, depth: number): void {
     const finding = findInjection(source);
     const suspicion = finding && `line ${finding.line} looks like ${finding.sign}`;
-    if (source.includes('\0')) this.leaveOut(path, 'it is not UTF-8 text. Save it as UTF-8');
-    else if (suspicion && !isOwn)
+    if (suspicion && !isOwn)
       this.leaveOut(path, `${suspicion}. Check the file, and reword that line if it is harmless`);
     else {
-      const imports: string[] = [];
+      const imports = new Set<string>();
       const body = isCursorRule(path) ? this.cursorText(path, source) : source;
       const text = body
         .replace(IMPORT, (line, name: string) => {
           const imported = resolve(dirname(path), name);
-          if (!statIfExists(imported)) return line;
-          imports.push(imported);
+          if (!existsSync(imported)) return line;
+          imports.add(imported);
           return '';
         })
         .trim();
       const hash = hashOf(text);
       if (text && this.isNew(hash))
         this.instructions.push({ path, text, hash, problem: suspicion && `loaded, although ${suspicion}` });
-      for (const imported of imports) this.read(imported, isOwn);
+      for (const imported of imports) this.read(imported, isOwn, depth + 1);
     }
   }
 

@@ -1,8 +1,8 @@
-import { readFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { isMissing, KnackError, messageOf } from './errors.ts';
+import { KnackError, messageOf } from './errors.ts';
 import { DEFAULT_PROFILE, profileName } from './profile.ts';
+import { exactTextOf, pathIn, readSaved, savedLike } from './saved-text.ts';
 
 export type Environment = Record<string, string | undefined>;
 
@@ -28,7 +28,7 @@ export interface Home {
   mcp: string;
 }
 
-const MAX_SETTINGS_BYTES = 1024 * 1024;
+const MAX_SETTINGS_MIB = 1;
 
 export function expandTilde(path: string): string {
   return path.replace(/^~(?=$|[/\\])/, () => homedir());
@@ -44,8 +44,8 @@ export function findHome(env: Environment): Home {
     root,
     profile,
     base,
-    config: join(root, 'config.yaml'),
-    keys: join(root, '.env'),
+    config: pathIn(root, 'config.yaml'),
+    keys: pathIn(root, '.env'),
     database: join(root, 'state.db'),
     locks: join(root, 'locks'),
     output: join(root, 'output'),
@@ -57,14 +57,14 @@ export function findHome(env: Environment): Home {
   };
 }
 
-/** The text of a settings file; empty if there is none. */
+/** The plain text of a settings file; empty if there is none. */
 export function readSettingsFile(path: string): string {
   try {
-    const stats = statSync(path);
-    if (!stats.isFile() || stats.size > MAX_SETTINGS_BYTES) throw new Error('it is not a file of at most 1 MiB');
-    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path));
+    return exactTextOf(readSaved(path, MAX_SETTINGS_MIB));
   } catch (error) {
-    if (isMissing(error)) return '';
-    throw new KnackError('invalid', `Cannot read ${path}: ${messageOf(error)}. Save it as UTF-8 text, or remove it.`);
+    throw new KnackError('invalid', `Cannot read ${path}: ${messageOf(error)}, or remove it.`);
   }
 }
+
+/** The bytes to write so that a settings file holds this text, and keeps its form. */
+export const inFormOfFile = (path: string, text: string) => savedLike(readSaved(path, MAX_SETTINGS_MIB), text);

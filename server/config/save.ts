@@ -1,7 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import writeFileAtomic from 'write-file-atomic';
 import { KnackError } from './errors.ts';
-import { type Home, readSettingsFile } from './home.ts';
+import { type Home, inFormOfFile, readSettingsFile } from './home.ts';
 import { configSchema } from './schema.ts';
 import { parseConfig } from './settings.ts';
 import { isScalar, parseDocument } from './yaml.ts';
@@ -28,7 +28,7 @@ export async function saveConfig(home: Home, changes: ConfigChange[]): Promise<v
   const after = document.toString({ lineWidth: 0 });
   await parseConfig(configSchema, after, home.config);
   mkdirSync(home.root, { recursive: true, mode: 0o700 });
-  await writeFileAtomic(home.config, after);
+  await writeFileAtomic(home.config, inFormOfFile(home.config, after));
 }
 
 export function assertStorableKey(key: string): void {
@@ -51,7 +51,6 @@ export async function saveVariable(home: Home, variable: string, value: string):
     .split(/\r?\n/)
     .filter((line) => line.match(/^\s*(?:export\s+)?(\w+)\s*=/)?.[1] !== variable);
   mkdirSync(home.root, { recursive: true, mode: 0o700 });
-  await writeFileAtomic(home.keys, `${others.join('\n').trimEnd()}\n${variable}='${value}'\n`.trimStart(), {
-    mode: 0o600,
-  });
+  const text = `${others.join('\n').trimEnd()}\n${variable}='${value}'\n`.trimStart();
+  await writeFileAtomic(home.keys, inFormOfFile(home.keys, text), { mode: 0o600 });
 }

@@ -1,9 +1,9 @@
-import { parseEnv } from 'node:util';
 import type * as z from 'zod/mini';
 import { KnackError, messageOf } from './errors.ts';
 import { type Environment, type Home, readSettingsFile } from './home.ts';
 import { type Config, configSchema } from './schema.ts';
 import { isRecord, validate } from './validate.ts';
+import { parseVariables } from './variables.ts';
 
 export interface Settings {
   config: Config;
@@ -22,7 +22,7 @@ export async function loadSettings(home: Home, processEnv: Environment): Promise
 }
 
 export function readKeys(home: Home): Environment {
-  return { ...parseEnv(readSettingsFile(home.keys)) };
+  return parseVariables(readSettingsFile(home.keys));
 }
 
 export async function parseConfig<T>(schema: z.ZodMiniType<T>, text: string, path: string): Promise<T> {
@@ -37,8 +37,9 @@ export async function parseConfig<T>(schema: z.ZodMiniType<T>, text: string, pat
 export async function parseYaml(text: string, path: string): Promise<unknown> {
   const { parse } = await import('./yaml.ts');
   try {
-    return parse(text, withoutEmptyKeys, { logLevel: 'error' });
+    return parse(text, { reviver: withoutEmptyKeys, logLevel: 'error' });
   } catch (error) {
+    if (error instanceof KnackError) throw new KnackError('invalid', `Cannot read ${path}: ${error.message}.`);
     const reason = messageOf(error).split('\n')[0]?.replace(/:$/, '');
     throw new KnackError('invalid', `${path} is not valid YAML: ${reason}. Correct that line, or remove it.`);
   }

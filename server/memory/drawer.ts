@@ -1,5 +1,6 @@
 import { basename, join } from 'node:path';
 import { messageOf } from '../config/errors.ts';
+import { pathIn } from '../config/saved-text.ts';
 import type { MemoryRecord, MemoryStore } from '../store/memory.ts';
 import { localDay } from '../store/usage.ts';
 import { hashOf } from '../workspace/text.ts';
@@ -43,11 +44,8 @@ export class Drawer {
     this.limit = LIMITS[target];
   }
 
-  /** In whatever letter case it was saved. */
   get path(): string {
-    const name = this.target === 'user' ? 'USER.md' : 'MEMORY.md';
-    const found = namesIn(this.folder).filter((each) => each.toLowerCase() === name.toLowerCase());
-    return join(this.folder, found.includes(name) ? name : (found[0] ?? name));
+    return pathIn(this.folder, this.target === 'user' ? 'USER.md' : 'MEMORY.md');
   }
 
   /** A file that cannot be read counts as empty, and is reported. */

@@ -1,10 +1,10 @@
 // Hermes's format: plain entries, joined by a line that holds only a section sign.
-import { isUtf8 } from 'node:buffer';
 import { readdirSync, renameSync, rmSync } from 'node:fs';
-import { isMissing, KnackError } from '../config/errors.ts';
+import { isMissing, KnackError, messageOf } from '../config/errors.ts';
+import { exactTextOf, savedLike } from '../config/saved-text.ts';
 import { realPath } from '../policy/paths.ts';
 import { assertWritable, readIfExists, writeWhole } from '../workspace/disk.ts';
-import { inFormOf, toPlain } from '../workspace/text.ts';
+import { toPlain } from '../workspace/text.ts';
 
 export const SEPARATOR = '\n§\n';
 const SEPARATOR_AS_TYPED = /(?:^|\n)[ \t]*§[ \t]*(?:\n|$)/;
@@ -41,18 +41,18 @@ export class EntryFile {
   /** Each entry, and how it stands in the file with the blank space around it. */
   private readonly spellings = new Map<string, string>();
   private readonly found: ReturnType<typeof readIfExists>;
-  private readonly raw: string;
+  private readonly plain: string;
   private readonly ending: string;
 
   constructor(readonly path: string) {
     this.found = readIfExists(path);
-    const bytes = this.found?.bytes ?? Buffer.alloc(0);
-    if (!isUtf8(bytes) || bytes.includes(0))
-      throw new KnackError('invalid', `${path} is not UTF-8 text. Save it as UTF-8.`);
-    this.raw = bytes.toString();
-    const plain = toPlain(this.raw);
-    const body = plain.trimEnd();
-    this.ending = body && plain.slice(body.length);
+    try {
+      this.plain = exactTextOf(this.found?.bytes);
+    } catch (error) {
+      throw new KnackError('invalid', `Cannot read ${path}: ${messageOf(error)}.`);
+    }
+    const body = this.plain.trimEnd();
+    this.ending = body && this.plain.slice(body.length);
     for (const spelling of body.split(SEPARATOR_AS_TYPED)) {
       if (asEntry(spelling)) this.spellings.set(asEntry(spelling), spelling);
     }
@@ -69,9 +69,9 @@ export class EntryFile {
     const body = texts.map((text) => this.spellings.get(text) ?? text).join(SEPARATOR);
     assertWritable(real);
     try {
-      writeWhole(draft, Buffer.from(inFormOf(this.raw, body && body + this.ending)), this.found?.stats.mode ?? PRIVATE);
+      writeWhole(draft, savedLike(this.found?.bytes, body && body + this.ending), this.found?.stats.mode ?? PRIVATE);
       // After the slow part, so that a save by hand can hardly fall between this look and the rename.
-      if ((readIfExists(real)?.bytes.toString() ?? '') !== this.raw) throw new ChangedMeanwhile(this.path);
+      if (exactTextOf(readIfExists(real)?.bytes) !== this.plain) throw new ChangedMeanwhile(this.path);
       renameSync(draft, real);
     } finally {
       rmSync(draft, { force: true });

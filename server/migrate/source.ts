@@ -1,15 +1,14 @@
 // Reading another program's files, whose shapes vary from version to version.
-import { isUtf8 } from 'node:buffer';
 import { constants, copyFileSync, existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { parseEnv } from 'node:util';
 import type Sqlite from 'better-sqlite3';
+import { exactTextOf } from '../config/saved-text.ts';
 import { isRecord } from '../config/validate.ts';
+import { parseVariables } from '../config/variables.ts';
 import { namesIn } from '../memory/entry-file.ts';
 import { openSqlite } from '../store/database.ts';
 import { readIfExists } from '../workspace/disk.ts';
-import { toPlain } from '../workspace/text.ts';
 import type { Plan } from './plan.ts';
 
 export type Fields = Record<string, unknown>;
@@ -20,18 +19,10 @@ export const listOf = (value: unknown): unknown[] => [value ?? []].flat();
 export const textsOf = (value: unknown) => listOf(value).flatMap((each) => textOf(each) ?? []);
 export const dig = (value: unknown, ...path: string[]) => path.reduce((inner, key) => fieldsOf(inner)[key], value);
 
-/** In whatever letter case it was saved. */
-export function pathIn(folder: string, name: string): string {
-  if (existsSync(join(folder, name))) return join(folder, name);
-  return join(folder, namesIn(folder).find((each) => each.toLowerCase() === name.toLowerCase()) ?? name);
-}
+export { pathIn } from '../config/saved-text.ts';
 
 /** Empty if there is no such file. */
-export function readText(path: string): string {
-  const bytes = readIfExists(path)?.bytes ?? Buffer.alloc(0);
-  if (!isUtf8(bytes) || bytes.includes(0)) throw new Error('it is not UTF-8 text. Save it as UTF-8');
-  return toPlain(bytes.toString());
-}
+export const readText = (path: string) => exactTextOf(readIfExists(path)?.bytes);
 
 export function readFields(path: string, parse: (text: string) => unknown): Fields {
   const text = readText(path);
@@ -48,7 +39,7 @@ export function readFields(path: string, parse: (text: string) => unknown): Fiel
 
 export function readVariables(plan: Plan): Record<string, string | undefined> {
   const path = join(plan.source, '.env');
-  return { ...plan.attempt('key', path, () => parseEnv(readText(path))) };
+  return { ...plan.attempt('key', path, () => parseVariables(readText(path))) };
 }
 
 /** Reads a copy, since even a read-only connection makes files beside a database in WAL mode. */

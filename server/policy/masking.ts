@@ -1,6 +1,7 @@
 // Keeps known secrets out of what the model reads and the log stores.
 import { readFileSync, statSync } from 'node:fs';
 import type { Environment } from '../config/home.ts';
+import { proseOf } from '../config/saved-text.ts';
 import { isSecretName } from './secret-files.ts';
 
 const MIN_CHARS = 8;
@@ -64,7 +65,8 @@ export class Secrets {
         const stats = statSync(path);
         if (!stats.isFile() || stats.size > MAX_FILE_BYTES || this.fileTimes.get(path) === stats.ctimeMs) continue;
         this.fileTimes.set(path, stats.ctimeMs);
-        for (const [whole, name = '', ...values] of readFileSync(path, 'utf8').matchAll(ASSIGNMENT))
+        const bytes = readFileSync(path);
+        for (const [whole, name = '', ...values] of (proseOf(bytes) ?? bytes.toString()).matchAll(ASSIGNMENT))
           this.learn(name, values.find(Boolean) ?? '', whole);
       } catch {
         // What Knack cannot read, its commands cannot either.

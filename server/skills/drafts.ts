@@ -1,15 +1,23 @@
 // Turns what the model asks for into a skill's files.
 import { KnackError } from '../config/errors.ts';
+import { proseOf, savedLike } from '../config/saved-text.ts';
 import { stringify } from '../config/yaml.ts';
 import { isSecretPath } from '../policy/secret-files.ts';
 import type { FileDiff } from '../store/events.ts';
 import type { SkillFiles } from '../store/skills.ts';
 import { replaceText } from '../workspace/replace.ts';
-import { isText } from '../workspace/snapshot.ts';
-import { inFormOf, toPlain } from '../workspace/text.ts';
+import { toPlain } from '../workspace/text.ts';
 import { readFrontmatter, writeSkillText } from './frontmatter.ts';
 import { textFile } from './recipe-files.ts';
-import { MANIFEST_FILE, MAX_DESCRIPTION_CHARS, type Manifest, SKILL_FILE, skillFileIn, textIn } from './skill.ts';
+import {
+  MANIFEST_FILE,
+  MAX_DESCRIPTION_CHARS,
+  type Manifest,
+  nameIn,
+  SKILL_FILE,
+  skillFileIn,
+  textIn,
+} from './skill.ts';
 
 const MAX_FILE_CHARS = 100_000;
 const MAX_FILES = 50;
@@ -47,11 +55,10 @@ export function editedFiles(
   const files = new Map(before);
   const skillFile = skillFileIn(before.keys()) ?? SKILL_FILE;
   const put = (given: string, text: string) => {
-    const path = skillFileIn([given]) ? skillFile : given;
+    const path = skillFileIn([given]) ? skillFile : nameIn(files, given);
     const old = files.get(path);
     assertValidFile(path, text);
-    const fresh = textFile(old ? inFormOf(old.bytes.toString(), toPlain(text)) : text);
-    files.set(path, { ...fresh, executable: old?.executable ?? fresh.executable });
+    files.set(path, old ? { ...old, bytes: savedLike(old.bytes, toPlain(text)) } : textFile(text));
   };
 
   for (const [path, text] of Object.entries(edit.files ?? {})) put(path, text);
@@ -98,7 +105,7 @@ export function editedFiles(
 export function changedFiles(before: SkillFiles, after: SkillFiles): FileDiff[] {
   const shown = (files: SkillFiles, name: string) => {
     const bytes = files.get(name)?.bytes;
-    return bytes && (isText(bytes) ? toPlain(bytes.toString()) : `[${bytes.length} bytes]\n`);
+    return bytes && (proseOf(bytes) ?? `[${bytes.length} bytes]\n`);
   };
   return [...new Set([...after.keys(), ...before.keys()])]
     .map((path) => ({ path, before: shown(before, path) ?? null, after: shown(after, path) ?? '' }))
@@ -111,7 +118,7 @@ export const isProseFile = (name: string) => /\.(md|mdx|markdown|txt|rst)$/i.tes
 /** The lines of prose that are new, without the keys of the front matter. */
 export function addedProse(before: SkillFiles, after: SkillFiles): string {
   const linesOf = (files: SkillFiles) =>
-    [...files].flatMap(([name, { bytes }]) => (isProseFile(name) ? bytes.toString().split(/\r?\n/) : []));
+    [...files].flatMap(([name, { bytes }]) => (isProseFile(name) ? (proseOf(bytes) ?? '').split('\n') : []));
   const known = new Set(linesOf(before));
   return linesOf(after)
     .filter((line) => !known.has(line))

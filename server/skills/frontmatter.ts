@@ -3,6 +3,8 @@ import { KnackError } from '../config/errors.ts';
 import { isRecord } from '../config/validate.ts';
 import { parse, stringify } from '../config/yaml.ts';
 
+const MAX_HEADER_CHARS = 32_000;
+
 export type Fields = Record<string, unknown>;
 
 function attempt(read: () => unknown): unknown {
@@ -34,12 +36,14 @@ function readLeniently(header: string): Fields {
 
 /** Splits the plain text of a SKILL.md. */
 export function readFrontmatter(text: string): { fields: Fields; body: string } {
-  const [whole, header = ''] = text.match(/^\s*---[ \t]*\n(.*?)^---[ \t]*(?:\n|(?![\s\S]))/ms) ?? [];
-  if (!whole || !text.startsWith(whole))
+  const [whole, header = ''] = text.match(/\s*---[ \t]*\n(.*?)^---[ \t]*(?:\n|(?![\s\S]))/msy) ?? [];
+  if (!whole)
     throw new KnackError(
       'invalid',
       'It has no front matter. Start it with name and description between two --- lines.',
     );
+  if (header.length > MAX_HEADER_CHARS)
+    throw new KnackError('invalid', 'Its front matter is over 32,000 characters. Move the long parts below it.');
   const strict = asYaml(header);
   const entries = Object.entries(isRecord(strict) ? strict : readLeniently(header));
   const fields = Object.fromEntries(entries.map(([key, value]) => [key.toLowerCase(), value]));

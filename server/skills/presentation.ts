@@ -1,9 +1,9 @@
 // Skills as the model reads them.
 import { KnackError } from '../config/errors.ts';
-import { isText } from '../workspace/snapshot.ts';
+import { proseOf } from '../config/saved-text.ts';
 import { isUsable, type Library, type Status } from './library.ts';
 import { flagOf } from './requirements.ts';
-import { MANIFEST_FILE, type Skill, skillFileIn, textIn } from './skill.ts';
+import { MANIFEST_FILE, type Skill, skillFileIn } from './skill.ts';
 
 const MAX_CHARS = 50_000;
 const FILES_LISTED = 30;
@@ -28,7 +28,9 @@ export function assertUsable({ name }: Skill, status: Status): void {
 
 export function presentSkill(library: Library, skill: Skill): string {
   const { name, folder, body, manifest } = skill;
-  const others = [...library.filesOf(skill).keys()].filter((file) => !skillFileIn([file]) && file !== MANIFEST_FILE);
+  const others = [...library.filesOf(skill).keys()].filter(
+    (file) => !skillFileIn([file]) && file.toLowerCase() !== MANIFEST_FILE,
+  );
   const facts = [
     others.length > 0 && `Its files, in ${folder}: ${others.slice(0, FILES_LISTED).join(', ')}`,
     manifest.run && `Applying it runs \`${manifest.run}\` with your args.`,
@@ -47,5 +49,5 @@ export function presentFile(library: Library, skill: Skill, name: string): strin
       'not_found',
       `${skill.name} has no file ${name}. It has: ${[...files.keys()].slice(0, FILES_LISTED).join(', ')}.`,
     );
-  return isText(bytes) ? clip(textIn(files, name) ?? '') : `[${name} is not text]`;
+  return clip(proseOf(bytes) ?? `[${name} is not text]`);
 }

@@ -1,12 +1,13 @@
 // A recipe as a skill folder: a SKILL.md for people, an ast-grep rule, and the examples that check it.
 import * as z from 'zod/mini';
 import { KnackError, messageOf } from '../config/errors.ts';
+import { savedLike } from '../config/saved-text.ts';
 import { parseAllDocuments, stringify } from '../config/yaml.ts';
 import type { LearnedRecipe, Recipe } from '../recipes/types.ts';
 import type { SkillFiles } from '../store/skills.ts';
 import { diffLines } from '../workspace/diffs.ts';
 import { writeSkillText } from './frontmatter.ts';
-import { EXAMPLES_FILE, parseYamlFile, RULE_FILE, SKILL_FILE, textIn } from './skill.ts';
+import { EXAMPLES_FILE, nameIn, parseYamlFile, RULE_FILE, SKILL_FILE, textIn } from './skill.ts';
 
 const EXAMPLES_SHOWN = 3;
 
@@ -76,10 +77,13 @@ export function recipeFiles(
 ): SkillFiles {
   const yaml = (value: unknown) => stringify(value, { lineWidth: 0, aliasDuplicateObjects: false });
   const text = writeSkillText({ name, description: recipe.description }, bodyOf(name, recipe));
-  return new Map([
-    ...others,
-    ...(isOwn ? [[SKILL_FILE, textFile(text)] as const] : []),
-    [RULE_FILE, textFile(recipe.rules.map(yaml).join('---\n'))],
-    [EXAMPLES_FILE, textFile(yaml({ examples: recipe.examples, counter_examples: recipe.counterExamples }))],
-  ]);
+  const files = new Map(others);
+  const put = (wanted: string, content: string) => {
+    const file = nameIn(files, wanted);
+    files.set(file, { bytes: savedLike(files.get(file)?.bytes, content), executable: false });
+  };
+  if (isOwn) put(SKILL_FILE, text);
+  put(RULE_FILE, recipe.rules.map(yaml).join('---\n'));
+  put(EXAMPLES_FILE, yaml({ examples: recipe.examples, counter_examples: recipe.counterExamples }));
+  return files;
 }

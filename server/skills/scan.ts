@@ -1,13 +1,12 @@
+import { proseOf } from '../config/saved-text.ts';
 import { findInjection } from '../policy/injection.ts';
 import type { Secrets } from '../policy/masking.ts';
 import type { SkillFiles } from '../store/skills.ts';
-import { isText } from '../workspace/snapshot.ts';
-import { toPlain } from '../workspace/text.ts';
 
 /** What must not go into a skill: injected orders, and secrets. Each finding names its file and line. */
 export function scanFiles(files: SkillFiles, secrets: Secrets): string[] {
   return [...files].flatMap(([name, { bytes }]) => {
-    const text = isText(bytes) ? toPlain(bytes.toString()) : '';
+    const text = proseOf(bytes) ?? '';
     const injection = findInjection(text);
     const masked = secrets.mask(text).split('\n');
     const secretAt = text.split('\n').findIndex((line, index) => line !== masked[index]);

@@ -1,9 +1,9 @@
 import * as z from 'zod/mini';
 import { KnackError } from '../config/errors.ts';
+import { nameAmong, proseOf } from '../config/saved-text.ts';
 import { isRecord, validate } from '../config/validate.ts';
 import { parse } from '../config/yaml.ts';
 import { hashOfFiles, type SkillFiles } from '../store/skills.ts';
-import { toPlain } from '../workspace/text.ts';
 import { type Fields, readFrontmatter } from './frontmatter.ts';
 
 export const SKILL_FILE = 'SKILL.md';
@@ -45,12 +45,17 @@ export interface Skill {
 
 export const isShared = ({ shelf }: Pick<Skill, 'shelf'>) => shelf === 'workspace' || shelf === 'claude';
 export const dependenciesOf = ({ manifest }: Skill) => manifest.requires?.skills ?? [];
-export const skillFileIn = (names: Iterable<string>) =>
-  [...names].filter((name) => name.toLowerCase() === 'skill.md').sort()[0];
+export const skillFileIn = (names: Iterable<string>) => nameAmong(names, SKILL_FILE);
 
+/** The name under which a skill holds this file, or would. */
+export const nameIn = (files: SkillFiles, name: string) => nameAmong(files.keys(), name) ?? name;
+
+/** Undefined if the skill has no such file. Throws if it is not text. */
 export function textIn(files: SkillFiles, name: string): string | undefined {
-  const file = files.get(name);
-  return file && toPlain(file.bytes.toString());
+  const file = files.get(nameIn(files, name));
+  const text = file && proseOf(file.bytes);
+  if (file && text === undefined) throw new KnackError('invalid', `${name} is not UTF-8 text. Save it as UTF-8.`);
+  return text;
 }
 
 /** A name that can be typed after a slash. */
@@ -68,6 +73,7 @@ export function parseYamlFile<T>(schema: z.ZodMiniType<T>, text: string, name: s
   try {
     value = parse(text, { logLevel: 'error' });
   } catch (error) {
+    if (error instanceof KnackError) throw new KnackError('invalid', `Cannot read ${name}: ${error.message}.`);
     throw new KnackError('invalid', `${name} is not valid YAML: ${String(error).split('\n')[0]}`);
   }
   return validate(schema, value ?? {}, (problems) => `${name}: ${problems}. Correct or remove that key.`);
@@ -91,8 +97,10 @@ export function parseSkill(files: SkillFiles, place: Pick<Skill, 'shelf' | 'fold
   const fileName = skillFileIn(files.keys());
   const text = fileName && textIn(files, fileName);
   if (text === undefined)
-    throw new KnackError('invalid', 'Its SKILL.md is over 1 MiB, or is a link that leads nowhere.');
-  if (text.includes('\0')) throw new KnackError('invalid', 'It is not UTF-8 text. Save it as UTF-8.');
+    throw new KnackError(
+      'invalid',
+      'Its SKILL.md is over 1 MiB, is not a regular file, or is a link that leads nowhere.',
+    );
   const { fields, body } = readFrontmatter(text);
   const description = asText(fields.description);
   if (!description) throw new KnackError('invalid', 'It has no description. Add one that says when to use it.');
@@ -107,7 +115,7 @@ export function parseSkill(files: SkillFiles, place: Pick<Skill, 'shelf' | 'fold
     ...place,
     name,
     description: description.slice(0, MAX_DESCRIPTION_CHARS),
-    kind: files.has(RULE_FILE) ? 'recipe' : 'guide',
+    kind: files.has(nameIn(files, RULE_FILE)) ? 'recipe' : 'guide',
     body,
     fields,
     manifest: readManifest(files),

@@ -90,7 +90,7 @@ test('a bad config names the file, the key and the remedy', async () => {
     ['providers:\n  custom:\n    base_url: nowhere\n', /providers\.custom\.base_url: expected a URL such as/],
     ['limits:\n\tsteps: 5\n', /not valid YAML.*line 2.*Correct that line/],
     ['model: a\nmodel: b\n', /not valid YAML.*unique.*line 2/],
-    [Buffer.from('\ufeffmodel: a\n', 'utf16le'), /Save it as UTF-8/],
+    [Buffer.from('model: café\n', 'latin1'), /Save it as UTF-8/],
   ]) {
     const path = rig.configure(config);
     const { stdout, stderr, code } = await rig.knack(['-p', 'Hi']);

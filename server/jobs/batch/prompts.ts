@@ -1,10 +1,11 @@
 // A file of prompts: one to a line, as plain text or as a JSON object.
-import { readFileSync, statSync } from 'node:fs';
 import * as z from 'zod/mini';
-import { isMissing, KnackError, messageOf } from '../../config/errors.ts';
+import { KnackError, messageOf } from '../../config/errors.ts';
+import { NOT_TEXT, proseOf, readSaved } from '../../config/saved-text.ts';
 import { isRecord, validate } from '../../config/validate.ts';
 
-const MAX_BYTES = 16 * 1024 * 1024;
+const MAX_MIB = 16;
+const MAX_LINES = 100_000;
 const JSON_FILE = /\.(jsonl|ndjson|json)$/i;
 /** Their rows and headings would be paid for as prompts. */
 const OTHER_FORMAT = /\.(csv|tsv|ya?ml)$/i;
@@ -34,18 +35,19 @@ export interface PromptFile {
   ignored: string[];
 }
 
-function textOf(path: string): string {
+function linesIn(path: string): string[] {
   try {
-    const stats = statSync(path);
-    if (!stats.isFile()) throw new Error('it is not a file. Name a file of prompts');
+    const bytes = readSaved(path, MAX_MIB);
+    if (!bytes) throw new Error('there is no such file. Check the path');
     if (OTHER_FORMAT.test(path)) throw new Error('tables and YAML are not read. Save it as JSON lines');
-    if (stats.size > MAX_BYTES) throw new Error('it is over 16 MiB. Split it');
-    const text = new TextDecoder().decode(readFileSync(path));
-    if (text.includes('\0')) throw new Error('it is not UTF-8 text. Save it as that');
-    return text;
+    const lines = proseOf(bytes)
+      ?.trimEnd()
+      .split('\n', MAX_LINES + 1);
+    if (!lines) throw new Error(NOT_TEXT);
+    if (lines.length > MAX_LINES) throw new Error('it has over 100,000 lines. Split it');
+    return lines;
   } catch (error) {
-    const cause = isMissing(error) ? 'there is no such file. Check the path' : messageOf(error);
-    throw new KnackError('invalid', `Cannot read ${path}: ${cause}.`);
+    throw new KnackError('invalid', `Cannot read ${path}: ${messageOf(error)}.`);
   }
 }
 
@@ -69,9 +71,7 @@ export function readPrompts(path: string, defaultCheck: string | undefined): Pro
   const byId = new Map<string, Prompt>();
   const problems: PromptFile['problems'] = [];
   const ignored = new Set<string>();
-  for (const [index, raw] of textOf(path)
-    .split(/\r\n?|\n/)
-    .entries()) {
+  for (const [index, raw] of linesIn(path).entries()) {
     const [line, content] = [index + 1, raw.trim()];
     if (!content) continue;
     try {

@@ -1,8 +1,8 @@
 // The little that an editor's process needs before it knows that there are schedules.
-import { join } from 'node:path';
 import type { Home } from '../../config/home.ts';
+import { pathIn } from '../../config/saved-text.ts';
 
 /** The clock is polled: a timer set for the due time would miss it after sleep, or when the clock is set. */
 export const TICK_MS = 2000;
 
-export const schedulesPath = (home: Home) => join(home.root, 'schedules.yaml');
+export const schedulesPath = (home: Home) => pathIn(home.root, 'schedules.yaml');

@@ -1,14 +1,13 @@
 // schedules.yaml, which is the user's. Knack changes it only when told to.
-import { mkdirSync, readFileSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import writeFileAtomic from 'write-file-atomic';
 import { KnackError, messageOf } from '../../config/errors.ts';
-import { type Home, readSettingsFile } from '../../config/home.ts';
+import { type Home, inFormOfFile, readSettingsFile } from '../../config/home.ts';
 import { isRecord } from '../../config/validate.ts';
 import { parseDocument, stringify } from '../../config/yaml.ts';
 import { tryLock } from '../../store/lock.ts';
 import { statIfExists } from '../../workspace/disk.ts';
-import { inFormOf, toPlain } from '../../workspace/text.ts';
 import { schedulesPath } from './basics.ts';
 import { type Block, blocksOf } from './blocks.ts';
 import { type Entry, type Schedule, scheduleOf } from './entry.ts';
@@ -124,7 +123,7 @@ export class ScheduleFile {
   }
 
   private text(): string {
-    return toPlain(readSettingsFile(this.path));
+    return readSettingsFile(this.path);
   }
 
   private replace(name: string, rewrite: (block: Block) => string): Promise<void> {
@@ -144,11 +143,10 @@ export class ScheduleFile {
         continue;
       }
       try {
-        const [before, isNew] = [this.text(), !statIfExists(this.path)];
+        const before = this.text();
         const after = edit(before);
         mkdirSync(this.home.root, { recursive: true, mode: 0o700 });
-        if (after !== before)
-          writeFileAtomic.sync(this.path, isNew ? after : inFormOf(readFileSync(this.path, 'utf8'), after));
+        if (after !== before) writeFileAtomic.sync(this.path, inFormOfFile(this.path, after));
         return;
       } finally {
         lock.release();

@@ -1,10 +1,9 @@
 // HEARTBEAT.md: a checklist that is worth a model call only if it lists something, and a word only if that matters.
 
-import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
 import { InstructionReader } from '../../agent/instruction-reader.ts';
 import { KnackError } from '../../config/errors.ts';
 import type { Home } from '../../config/home.ts';
+import { pathIn } from '../../config/saved-text.ts';
 import { realPath } from '../../policy/paths.ts';
 import { Territory } from '../../policy/territory.ts';
 import type { ScheduleState } from '../../store/schedules.ts';
@@ -20,8 +19,8 @@ const ALL_WELL_AT_AN_END = new RegExp(`^${MARKS}${ALL_WELL}|${ALL_WELL}${MARKS}$
 const MAX_SMALL_TALK_CHARS = 300;
 
 const COMMENT = /<!--.*?(-->|$)/gs;
-const FRONT_MATTER = /^---\n(\w+:.*\n([ \t].*\n)*)+---$/m;
-const UNDERLINED_HEADING = /^ {0,3}[^\s*+-].*\n {0,3}(=+|-{3,}) *$/gm;
+const FRONT_MATTER = /^---[ \t]*\n(\w+:.*\n([ \t].*\n|\n)*)+---[ \t]*$/m;
+const UNDERLINED_HEADING = /^ {0,3}[^\s*+-].*\n {0,3}(=+|-{3,})[ \t]*$/gm;
 /** A heading, a fence, or a list item or rule with no words. */
 const BARE_LINE = /^\s*(#(?!\d).*|(```|~~~)\w*|(\d+[.)])?[\s*+_>-]*(\[[ x]?\])?)$/i;
 
@@ -35,9 +34,8 @@ function listsSomething(text: string): boolean {
 
 /** Undefined if there is nothing to check. It comes with the repository, so it is screened as AGENTS.md is. */
 export function readChecklist(home: Home, { workspace, repository }: Project): string | undefined {
-  const names = readdirSync(workspace).filter((name) => name.toLowerCase() === HEARTBEAT_FILE.toLowerCase());
   const reader = new InstructionReader(new Territory(workspace, repository, realPath(home.base), home.output), []);
-  reader.read(join(workspace, names.sort()[0] ?? HEARTBEAT_FILE));
+  reader.read(pathIn(workspace, HEARTBEAT_FILE));
   const spoilt = reader.instructions.find(({ problem }) => problem);
   if (spoilt) throw new KnackError('invalid', `${spoilt.path} was ${spoilt.problem}.`);
   const text = reader.instructions.map((each) => each.text.replace(COMMENT, '').trim()).join('\n\n');

@@ -1,15 +1,16 @@
 // Which files hold notes for a project, and how each is cut into passages.
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf } from '../../config/errors.ts';
 import type { Home } from '../../config/home.ts';
+import { NOT_TEXT, proseOf, readSaved } from '../../config/saved-text.ts';
 import { findInjection } from '../../policy/injection.ts';
 import { realPath } from '../../policy/paths.ts';
 import type { Territory } from '../../policy/territory.ts';
 import type { Project } from '../../workspace/project.ts';
 import { piecesOf } from './passage.ts';
 
-const MAX_BYTES = 2 * 1024 * 1024;
+const MAX_MIB = 2;
 const MARKDOWN = /\.md$/i;
 const MEMORIES = /^(memory|user)\.md$/i;
 
@@ -83,10 +84,10 @@ function sectionsOf(markdown: string): string[] {
 
 /** The passages of a file, or why it is left out. */
 export function readNotes(file: NoteFile, mask: (text: string) => string): { passages: string[]; problem?: string } {
-  if (file.size > MAX_BYTES) return { passages: [], problem: 'it is over 2 MiB; split it' };
   let text: string;
   try {
-    const plain = new TextDecoder().decode(readFileSync(file.path)).replace(/\r\n?/g, '\n');
+    const plain = proseOf(readSaved(file.path, MAX_MIB) ?? Buffer.alloc(0));
+    if (plain === undefined) return { passages: [], problem: NOT_TEXT };
     text = mask(plain);
   } catch (error) {
     return { passages: [], problem: messageOf(error) };
