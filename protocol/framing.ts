@@ -10,8 +10,9 @@ import {
   type MessageReader,
   type MessageWriter,
 } from 'vscode-jsonrpc/node';
+import { FRAME_EXCESS, jsonExcess, MAX_FRAME_BYTES } from './json-limits.ts';
+import { catchingUp, EDGE_BYTES, type Outline, outlineOf } from './overload.ts';
 
-export const MAX_FRAME_BYTES = 32 * 1024 * 1024;
 const NEWLINE = 0x0a;
 const LSP_CANCEL = '$/cancelRequest';
 const ACP_CANCEL = '$/cancel_request';
@@ -73,13 +74,17 @@ export class LineReader extends AbstractMessageReader implements MessageReader {
 
   listen(deliver: DataCallback): Disposable {
     const onData = (chunk: Buffer) => {
-      let start = 0;
+      let [start, lines] = [0, 0];
       for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
         this.collect(chunk.subarray(start, end), deliver);
         this.endLine(deliver);
         start = end + 1;
+        lines++;
       }
       this.collect(chunk.subarray(start), deliver);
+      const backlog = catchingUp(lines);
+      if (backlog) this.input.pause();
+      void backlog?.then(() => this.input.resume());
     };
     this.input.on('data', onData).on('end', () => this.endLine(deliver));
     return Disposable.create(() => this.input.off('data', onData));
@@ -91,16 +96,16 @@ export class LineReader extends AbstractMessageReader implements MessageReader {
     this.size += piece.length;
     this.pieces.push(piece);
     if (this.size <= MAX_FRAME_BYTES) return;
-    const head = Buffer.concat(this.pieces, 512).toString();
+    const head = Buffer.concat(this.pieces, EDGE_BYTES).toString();
     this.pieces = [];
-    const id: Id = JSON.parse(head.match(/^\s*\{[^{]*?"id"\s*:\s*(0|-?[1-9]\d*|"[\w.:-]*")/)?.[1] ?? 'null');
-    const error = {
-      code: ErrorCodes.InvalidRequest,
-      message: 'The message is over the limit of 32 MiB. Send less at once.',
-    };
-    // An oversized answer fails the request that waits for it.
+    this.refuse(outlineOf(head), FRAME_EXCESS, deliver);
+  }
+
+  /** A refused answer fails the request that waits for it. */
+  private refuse({ id, isAnswer }: Outline, excess: string, deliver: DataCallback): void {
+    const error = { code: ErrorCodes.InvalidRequest, message: `The message ${excess}. Send less at once.` };
     const failed = { jsonrpc: '2.0', id, error };
-    if (/^\s*\{[^{]*"(result|error)"\s*:/.test(head)) deliver(failed);
+    if (isAnswer) deliver(failed);
     else this.writer.refuse(id, error.code, error.message);
   }
 
@@ -108,6 +113,11 @@ export class LineReader extends AbstractMessageReader implements MessageReader {
     const line = new TextDecoder().decode(Buffer.concat(this.pieces));
     [this.pieces, this.size] = [[], 0];
     if (!line.trim()) return;
+    const excess = jsonExcess(line);
+    if (excess) {
+      this.refuse(outlineOf(line.slice(0, EDGE_BYTES), line.slice(-EDGE_BYTES)), excess, deliver);
+      return;
+    }
     let value: unknown;
     try {
       value = JSON.parse(line);

@@ -1,4 +1,7 @@
+import { KnackError } from '../config/errors.ts';
 import type { Part } from '../store/events.ts';
+
+const MAX_WAITING = 100;
 
 interface Waiting {
   parts: Part[];
@@ -12,6 +15,11 @@ export class Steering {
 
   /** Resolves to false if the turn ends first. */
   add(parts: Part[]): Promise<boolean> {
+    if (this.waiting.length >= MAX_WAITING)
+      throw new KnackError(
+        'busy',
+        `${MAX_WAITING} messages are waiting for the model's next step. Send this one later.`,
+      );
     return new Promise((settle) => (this.isOver ? settle(false) : this.waiting.push({ parts, settle })));
   }
 

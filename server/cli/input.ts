@@ -1,8 +1,11 @@
 import { createInterface, type Interface } from 'node:readline';
-import { isInteractive, stdout } from './terminal.ts';
+import { FRAME_EXCESS, MAX_FRAME_BYTES } from '../../protocol/json-limits.ts';
+import { isInteractive, stderr, stdout } from './terminal.ts';
 
 /** Lines that arrive this close together were pasted. Unlike bracketed paste, this also holds on Windows. */
 const PASTE_MS = 15;
+/** With more lines than this waiting, the rest stays in the pipe. */
+const READ_AHEAD = 1000;
 
 /** What the user enters, kept until it is asked for. A paste waits for Enter, and is one entry. */
 export class LineInput {
@@ -13,10 +16,12 @@ export class LineInput {
   private burst = 0;
   private burstEnd: NodeJS.Timeout | undefined;
   private isClosed = false;
+  private lineBytes = 0;
   private wake = () => {};
 
   constructor(onInterrupt: () => void) {
     this.readline = createInterface({ input: process.stdin, output: process.stdout, terminal: isInteractive() });
+    if (!this.readline.terminal) process.stdin.on('data', (chunk: Buffer) => this.measure(chunk));
     this.readline.on('SIGINT', onInterrupt);
     this.readline.on('line', (line) => this.receive(line));
     this.readline.on('close', () => {
@@ -64,7 +69,21 @@ export class LineInput {
     this.readline.close();
   }
 
+  /** readline would gather a line without end. */
+  private measure(chunk: Buffer): void {
+    this.lineBytes += chunk.length;
+    if (this.lineBytes <= MAX_FRAME_BYTES) return;
+    stderr.line(
+      `A line of input ${FRAME_EXCESS}, so the chat ends before it. Put the text in a file and name that.`,
+      'red',
+    );
+    process.exitCode = 1;
+    process.stdin.destroy();
+    this.close();
+  }
+
   private receive(line: string): void {
+    this.lineBytes = 0;
     this.draft.push(line);
     if (!this.readline.terminal) {
       this.send();
@@ -81,10 +100,12 @@ export class LineInput {
 
   private send(): void {
     this.entries.push(this.draft.splice(0).join('\n').trimEnd());
+    if (this.entries.length > READ_AHEAD && !this.isClosed) this.readline.pause();
     this.wake();
   }
 
   private async next(signal?: AbortSignal): Promise<string | undefined> {
+    if (this.entries.length === 0 && !this.isClosed) this.readline.resume();
     const wake = () => this.wake();
     signal?.addEventListener('abort', wake);
     while (this.entries.length === 0 && !this.isClosed && !signal?.aborted) {

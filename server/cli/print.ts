@@ -1,10 +1,10 @@
-import { text as readText } from 'node:stream/consumers';
 import type { AgentEvent } from '../agent/log.ts';
 import { FinalAnswer, failedResult, publicEvent } from '../api/events.ts';
 import { KnackError } from '../config/errors.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { StopReason } from '../store/events.ts';
 import { openSession, type SessionFlags } from './open.ts';
+import { readPiped } from './piped.ts';
 import { Renderer } from './render.ts';
 import { stderr, stdout } from './terminal.ts';
 
@@ -25,7 +25,7 @@ export async function printAnswer(
   given: string,
   flags: SessionFlags & { json?: boolean },
 ): Promise<void> {
-  const text = given === '-' ? await readText(process.stdin) : given;
+  const text = given === '-' ? await readPiped() : given;
   if (!text.trim())
     throw new KnackError('invalid', 'The prompt is empty. Use `knack -p "what to do"`, or `-p -` to read stdin.');
 

@@ -1,4 +1,3 @@
-import { text as readText } from 'node:stream/consumers';
 import { KnackError, messageOf } from '../config/errors.ts';
 import { assertStorableKey } from '../config/save.ts';
 import type { Settings } from '../config/settings.ts';
@@ -14,6 +13,7 @@ import { prepareBuiltin } from './builtin-setup.ts';
 import { printEditorSettings } from './editor-settings.ts';
 import { offerMigration } from './migrate.ts';
 import { warnOfOverrides } from './model.ts';
+import { readPiped } from './piped.ts';
 import { askAddress, askKey, askModel, askProvider, confirm } from './questions.ts';
 import { inert, isInteractive, stderr, stdout } from './terminal.ts';
 
@@ -73,7 +73,7 @@ async function chooseProvider(settings: Settings, flags: SetupFlags): Promise<{ 
 }
 
 async function chooseKey({ keyEnv, apiKey, hosted, local }: Endpoint, flags: SetupFlags): Promise<string | undefined> {
-  if (flags.keyStdin) return (await readText(process.stdin)).trim() || apiKey;
+  if (flags.keyStdin) return (await readPiped()).trim() || apiKey;
   if (!isInteractive() || local || (flags.provider && apiKey)) return apiKey;
   const hint = apiKey ? 'press Enter to keep the one found' : hosted ? undefined : 'press Enter for none';
   return (await askKey(keyEnv, hint)) || apiKey;

@@ -3,12 +3,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import {
   CancellationTokenSource,
   createMessageConnection,
+  ErrorCodes,
   type MessageConnection,
   ResponseError,
   StreamMessageReader,
   StreamMessageWriter,
 } from 'vscode-jsonrpc/node';
 import type * as z from 'zod/mini';
+import { LspFrameGuard } from '../../protocol/lsp-frames.ts';
 import { KnackError, messageOf } from '../config/errors.ts';
 import { validate } from '../config/validate.ts';
 import { Child, type Launch } from '../shell/child.ts';
@@ -50,7 +52,13 @@ export class Connection {
       (error) => fail(`did not start. ${messageOf(error)}`),
     );
 
-    const reader = new StreamMessageReader(child.stdout);
+    const guard = new LspFrameGuard(({ id, isAnswer, excess }) => {
+      if (isAnswer)
+        return { id, error: { code: ErrorCodes.InternalError, message: `The answer ${excess}. Ask for less.` } };
+      fail(`sent a message that ${excess}.`);
+      return undefined;
+    });
+    const reader = new StreamMessageReader(child.stdout.pipe(guard));
     // Its timer for half a message would keep Knack from exiting.
     reader.partialMessageTimeout = 0;
     reader.onError((error) => fail(`sent something that is not LSP: ${error.message.slice(0, STDERR_CHARS)}`));

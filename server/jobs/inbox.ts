@@ -1,6 +1,10 @@
 // Where the results of unattended work go.
+
 import { clip } from '../agent/clip.ts';
+import { type Home, readSettingsFile } from '../config/home.ts';
 import { readKeys } from '../config/settings.ts';
+import { isRecord } from '../config/validate.ts';
+import { parse } from '../config/yaml.ts';
 import { keyVariables } from '../models/providers.ts';
 import { Secrets } from '../policy/masking.ts';
 import type { Runtime } from '../runtime/runtime.ts';
@@ -10,14 +14,25 @@ import { sendToWebhook, WEBHOOK_TOKEN } from './inbox-webhook.ts';
 const MAX_TITLE_CHARS = 200;
 const MAX_BODY_TOKENS = 4000;
 
+/** Not from the checked settings: a mistake elsewhere in config.yaml must not unmask a key. */
+function customKeyVariables(home: Home): string[] {
+  try {
+    const config = parse(readSettingsFile(home.config), { logLevel: 'error' });
+    const providers = isRecord(config) && isRecord(config.providers) ? Object.values(config.providers) : [];
+    return providers.flatMap((each) => (isRecord(each) && typeof each.key_env === 'string' ? each.key_env : []));
+  } catch {
+    return []; // That may be the very failure that is being reported.
+  }
+}
+
 function secretsOf({ env, home }: Runtime): Secrets {
   const secrets = new Secrets();
-  const keys = [WEBHOOK_TOKEN, ...keyVariables()];
+  const keys = [WEBHOOK_TOKEN, ...keyVariables(), ...customKeyVariables(home)];
   secrets.learnVariables(env, keys);
   try {
     secrets.learnVariables(readKeys(home), keys);
   } catch {
-    // An unreadable `.env` may be the very failure that is being reported.
+    // So may an unreadable `.env`.
   }
   return secrets;
 }

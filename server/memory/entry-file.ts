@@ -1,10 +1,13 @@
 // Hermes's format: plain entries, joined by a line that holds only a section sign.
 import { readdirSync, renameSync, rmSync } from 'node:fs';
 import { isMissing, KnackError, messageOf } from '../config/errors.ts';
-import { exactTextOf, savedLike } from '../config/saved-text.ts';
+import { exactTextOf, readSaved, savedLike } from '../config/saved-text.ts';
 import { realPath } from '../policy/paths.ts';
-import { assertWritable, readIfExists, writeWhole } from '../workspace/disk.ts';
+import { assertWritable, statIfExists, writeWhole } from '../workspace/disk.ts';
 import { toPlain } from '../workspace/text.ts';
+
+const MAX_MIB = 8;
+const MAX_ENTRIES = 20_000;
 
 export const SEPARATOR = '\n§\n';
 const SEPARATOR_AS_TYPED = /(?:^|\n)[ \t]*§[ \t]*(?:\n|$)/;
@@ -40,20 +43,23 @@ export class ChangedMeanwhile extends KnackError {
 export class EntryFile {
   /** Each entry, and how it stands in the file with the blank space around it. */
   private readonly spellings = new Map<string, string>();
-  private readonly found: ReturnType<typeof readIfExists>;
+  private readonly bytes: Buffer | undefined;
   private readonly plain: string;
   private readonly ending: string;
 
   constructor(readonly path: string) {
-    this.found = readIfExists(path);
     try {
-      this.plain = exactTextOf(this.found?.bytes);
+      this.bytes = readSaved(path, MAX_MIB);
+      this.plain = exactTextOf(this.bytes);
     } catch (error) {
       throw new KnackError('invalid', `Cannot read ${path}: ${messageOf(error)}.`);
     }
     const body = this.plain.trimEnd();
     this.ending = body && this.plain.slice(body.length);
-    for (const spelling of body.split(SEPARATOR_AS_TYPED)) {
+    const spellings = body.split(SEPARATOR_AS_TYPED, MAX_ENTRIES + 1);
+    if (spellings.length > MAX_ENTRIES)
+      throw new KnackError('invalid', `Cannot read ${path}: it has over 20,000 entries. Shorten it.`);
+    for (const spelling of spellings) {
       if (asEntry(spelling)) this.spellings.set(asEntry(spelling), spelling);
     }
   }
@@ -67,11 +73,13 @@ export class EntryFile {
     const real = realPath(this.path);
     const draft = `${real}.saving`;
     const body = texts.map((text) => this.spellings.get(text) ?? text).join(SEPARATOR);
+    if (texts.length > MAX_ENTRIES)
+      throw new KnackError('invalid', `${this.path} would have over 20,000 entries. Remove some first.`);
     assertWritable(real);
     try {
-      writeWhole(draft, savedLike(this.found?.bytes, body && body + this.ending), this.found?.stats.mode ?? PRIVATE);
+      writeWhole(draft, savedLike(this.bytes, body && body + this.ending), statIfExists(real)?.mode ?? PRIVATE);
       // After the slow part, so that a save by hand can hardly fall between this look and the rename.
-      if (exactTextOf(readIfExists(real)?.bytes) !== this.plain) throw new ChangedMeanwhile(this.path);
+      if (exactTextOf(readSaved(real, MAX_MIB)) !== this.plain) throw new ChangedMeanwhile(this.path);
       renameSync(draft, real);
     } finally {
       rmSync(draft, { force: true });

@@ -36,7 +36,8 @@ function bodyOf(drawer: Drawer, problems: string[]): string {
   const kept = fitting(entries, room);
   // What room is left goes to the start of the rest, which may be one long text.
   const texts = textsOf([...kept, ...entries.filter((entry) => !kept.includes(entry))]);
-  return `${[...texts.join(SEPARATOR)].slice(0, room).join('').replace(/\S*$/, '')}\n[Cut. recall finds the rest.]`;
+  const characters = [...texts.join(SEPARATOR).slice(0, 2 * room)];
+  return `${characters.slice(0, room).join('').replace(/\S*$/, '')}\n[Cut. recall finds the rest.]`;
 }
 
 export function takeSnapshot(drawers: Drawer[], mask: (text: string) => string): Snapshot {

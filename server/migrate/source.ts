@@ -3,13 +3,14 @@ import { constants, copyFileSync, existsSync, mkdtempSync, rmSync } from 'node:f
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type Sqlite from 'better-sqlite3';
-import { exactTextOf } from '../config/saved-text.ts';
+import { exactTextOf, readSaved } from '../config/saved-text.ts';
 import { isRecord } from '../config/validate.ts';
 import { parseVariables } from '../config/variables.ts';
 import { namesIn } from '../memory/entry-file.ts';
 import { openSqlite } from '../store/database.ts';
-import { readIfExists } from '../workspace/disk.ts';
 import type { Plan } from './plan.ts';
+
+const MAX_MIB = 8;
 
 export type Fields = Record<string, unknown>;
 
@@ -22,7 +23,7 @@ export const dig = (value: unknown, ...path: string[]) => path.reduce((inner, ke
 export { pathIn } from '../config/saved-text.ts';
 
 /** Empty if there is no such file. */
-export const readText = (path: string) => exactTextOf(readIfExists(path)?.bytes);
+export const readText = (path: string) => exactTextOf(readSaved(path, MAX_MIB));
 
 export function readFields(path: string, parse: (text: string) => unknown): Fields {
   const text = readText(path);

@@ -1,7 +1,8 @@
 import { Anthropic, APIError as AnthropicError } from '@anthropic-ai/sdk';
 import { APIError } from 'openai';
 import { isRecord } from '../config/validate.ts';
-import { LONGEST_TIMER_MS, modelFetch, withoutHeadersIn } from './http.ts';
+import { apiFetch } from './api-fetch.ts';
+import { LONGEST_TIMER_MS, withoutHeadersIn } from './http.ts';
 import type { Endpoint } from './providers.ts';
 
 export function anthropicClient({ provider, baseUrl, apiKey, hosted }: Endpoint): Anthropic {
@@ -17,7 +18,7 @@ export function anthropicClient({ provider, baseUrl, apiKey, hosted }: Endpoint)
       // The SDK sends a bearer token, and some other servers know only the older header.
       ...(apiKey ? !hosted && { 'x-api-key': apiKey } : { Authorization: null }),
     },
-    fetch: modelFetch,
+    fetch: apiFetch,
     maxRetries: 0,
     timeout: LONGEST_TIMER_MS,
     logLevel: 'off',

@@ -1,6 +1,6 @@
 import { isRecord } from '../config/validate.ts';
+import { apiFetch } from './api-fetch.ts';
 import { explainFailure } from './failures.ts';
-import { modelFetch } from './http.ts';
 import { openAiClient } from './openai-client.ts';
 import { type Endpoint, PROVIDERS, type Route } from './providers.ts';
 
@@ -52,7 +52,7 @@ const LOADED_SIZE: Record<string, { path: string; read(body: unknown, model: str
 async function probe({ baseUrl, apiKey }: Endpoint, path: string): Promise<unknown> {
   try {
     const headers = apiKey ? { authorization: `Bearer ${apiKey}` } : undefined;
-    const response = await modelFetch(new URL(path, `${baseUrl}/`), {
+    const response = await apiFetch(new URL(path, `${baseUrl}/`), {
       headers,
       signal: AbortSignal.timeout(PROBE_TIMEOUT_MS),
     });

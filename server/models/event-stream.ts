@@ -1,13 +1,22 @@
 import { createParser } from 'eventsource-parser';
 import { APIError } from 'openai';
+import { FRAME_EXCESS, jsonExcess, MAX_FRAME_BYTES } from '../../protocol/json-limits.ts';
 import { isRecord, parseJson } from '../config/validate.ts';
+import { excessive } from './api-fetch.ts';
 import { ModelFailure } from './failures.ts';
 import { bodyOf } from './http.ts';
 import { brokeOff, type ReplyBuilder } from './reply-builder.ts';
 
 /** Bounds a reply where the server sets no limit: about 250,000 tokens. */
 const MAX_REPLY_CHARS = 1_000_000;
-const MAX_EVENT_CHARS = 32 * 1024 * 1024;
+/** With all that is not text: the events' own fields, and signed reasoning. */
+const MAX_STREAM_BYTES = 256 * 1024 * 1024;
+
+function parseChunk(data: string): unknown {
+  const excess = jsonExcess(data);
+  if (excess) throw excessive('a chunk', excess);
+  return parseJson(data);
+}
 
 /**
  * Feeds a response into `reply`. The SDKs' own iterators hide whether the closing event came, which is the
@@ -16,6 +25,7 @@ const MAX_EVENT_CHARS = 32 * 1024 * 1024;
 export async function readEvents(response: Response, reply: ReplyBuilder, onProgress: () => void): Promise<void> {
   let done = false;
   let events = 0;
+  let received = 0;
   /** Everything since the last event: the whole body, if the server did not stream. */
   let unparsed = '';
   const parser = createParser({
@@ -24,7 +34,7 @@ export async function readEvents(response: Response, reply: ReplyBuilder, onProg
       unparsed = '';
       done ||= data.startsWith('[DONE]');
       if (done || !data.trim()) return;
-      const chunk = parseJson(data);
+      const chunk = parseChunk(data);
       if (!isRecord(chunk)) throw new ModelFailure('The model server sent a chunk that is not JSON.', { retry: true });
       reply.add(chunk);
       done = reply.isOver;
@@ -40,7 +50,9 @@ export async function readEvents(response: Response, reply: ReplyBuilder, onProg
       unparsed += text;
       parser.feed(text);
       if (reply.size > sizeBefore) onProgress();
-      if (unparsed.length > MAX_EVENT_CHARS) throw new ModelFailure('The model server sent a chunk of over 32 MiB.');
+      received += bytes.length;
+      if (received > MAX_STREAM_BYTES) throw excessive('a reply', 'is over the limit of 256 MiB');
+      if (unparsed.length > MAX_FRAME_BYTES) throw excessive('a chunk', FRAME_EXCESS);
       if (reply.size > MAX_REPLY_CHARS) reply.ending = 'length';
       if (done || reply.size > MAX_REPLY_CHARS) return;
     }
@@ -52,7 +64,7 @@ export async function readEvents(response: Response, reply: ReplyBuilder, onProg
     if (done) body.resume();
     setTimeout(() => body.destroy(), done ? 1000 : 0).unref();
   }
-  const whole = events === 0 ? parseJson(unparsed) : undefined;
+  const whole = events === 0 ? parseChunk(unparsed) : undefined;
   if (isRecord(whole)) return reply.add(whole);
   parser.feed('\n\n');
   if (events === 0 && /^\s*</.test(unparsed)) {

@@ -57,6 +57,8 @@ function describePath(endpoint: Endpoint): string {
 /** Turns whatever a call threw into words for the user, and says whether another try can help. */
 export function explainFailure(error: unknown, endpoint: Endpoint): ModelFailure {
   if (error instanceof ModelFailure) return error;
+  // An SDK wraps what its `fetch` throws.
+  if (error instanceof Error && error.cause instanceof ModelFailure) return error.cause;
   const address = describePath(endpoint);
   // Some providers quote the key that they refuse.
   const quote = (text: string) =>

@@ -1,6 +1,7 @@
 import { type APIError, OpenAI } from 'openai';
 import { isRecord } from '../config/validate.ts';
-import { LONGEST_TIMER_MS, modelFetch, withoutHeadersIn } from './http.ts';
+import { apiFetch } from './api-fetch.ts';
+import { LONGEST_TIMER_MS, withoutHeadersIn } from './http.ts';
 import type { Endpoint } from './providers.ts';
 
 class CompatibleClient extends OpenAI {
@@ -26,7 +27,7 @@ export function openAiClient({ provider, baseUrl, apiKey }: Endpoint): OpenAI {
     },
     // The SDK reads these from the environment, and they are OpenAI's alone.
     ...(provider === 'openai' ? {} : { organization: null, project: null, adminAPIKey: null }),
-    fetch: modelFetch,
+    fetch: apiFetch,
     maxRetries: 0,
     timeout: LONGEST_TIMER_MS,
     logLevel: 'off',

@@ -2,7 +2,7 @@ import { APIError } from 'openai';
 import { isRecord } from '../config/validate.ts';
 import { ModelFailure } from './failures.ts';
 import type { MarkupSplitter } from './markup.ts';
-import { finishCall, type RawCall } from './tool-calls.ts';
+import { assertFewCalls, finishCall, type RawCall } from './tool-calls.ts';
 import type { Reply, ReplyListener } from './types.ts';
 
 export type Fields = Record<string, unknown>;
@@ -48,6 +48,7 @@ export abstract class ReplyBuilder {
     this.markup.end();
     const native = this.rawCalls();
     const raw = native.length ? native : this.markup.calls;
+    assertFewCalls(raw);
     const finish = this.ending ?? 'stop';
     return {
       calls: raw.map((call, index) => finishCall(call, finish === 'length' && index === raw.length - 1)),

@@ -1,6 +1,8 @@
 import { randomInt } from 'node:crypto';
+import { jsonExcess } from '../../protocol/json-limits.ts';
 import { isRecord, parseJson } from '../config/validate.ts';
 import type { ToolCall } from '../store/events.ts';
+import { ModelFailure } from './failures.ts';
 import { jsonLength } from './text-tools.ts';
 
 export interface RawCall {
@@ -9,6 +11,15 @@ export interface RawCall {
   name: string;
   arguments: string;
   extra?: Record<string, unknown>;
+}
+
+const MAX_CALLS = 1000;
+
+export function assertFewCalls({ length }: RawCall[]): void {
+  if (length > MAX_CALLS)
+    throw new ModelFailure(
+      'The model made over 1,000 tool calls in one reply, and none ran. Ask again, or choose another model.',
+    );
 }
 
 const text = (value: unknown) => (typeof value === 'string' ? value : '');
@@ -34,6 +45,7 @@ export class CallAccumulator {
       open.name ||= fragment.name;
       open.arguments += fragment.arguments;
     } else this.calls.push(call);
+    assertFewCalls(this.calls);
     for (const [key, value] of Object.entries(extra)) if (value) call.extra = { ...call.extra, [key]: value };
   }
 
@@ -79,7 +91,8 @@ export function newCallId(): string {
 /** Arguments are never repaired: a repair would close a cut-off file as if it were whole. */
 export function finishCall(raw: RawCall, cutOff: boolean): ToolCall {
   const parsed = raw.arguments.trim() || cutOff ? parseJson(raw.arguments) : {};
-  const value = typeof parsed === 'string' ? parseJson(parsed) : parsed;
+  const excess = jsonExcess(typeof parsed === 'string' ? parsed : raw.arguments);
+  const value = excess ? undefined : typeof parsed === 'string' ? parseJson(parsed) : parsed;
   const call: ToolCall = {
     id: newCallId(),
     // The name goes back in the history, where providers check its form.
@@ -91,7 +104,8 @@ export function finishCall(raw: RawCall, cutOff: boolean): ToolCall {
     arguments: isRecord(value) ? value : {},
   };
   if (raw.id || raw.extra) call.wire = { id: raw.id, extra: raw.extra };
-  if (!isRecord(value)) {
+  if (excess) call.defect = `The call ${excess}, so it did not run. Do the work in smaller calls.`;
+  else if (!isRecord(value)) {
     call.defect = cutOff
       ? 'The call was cut off by the output limit and did not run. Do the work in smaller calls.'
       : 'The arguments were not a valid JSON object, so the call did not run. Send it again, whole.';

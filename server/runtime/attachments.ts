@@ -10,6 +10,7 @@ import type { Workspace } from '../workspace/workspace.ts';
 
 /** A longer message would fail at the provider, and then every later turn of the session with it. */
 const MAX_PROMPT_TOKENS = 250_000;
+const MAX_ATTACHMENTS = 1000;
 
 export function pathOf(part: Part): string | undefined {
   try {
@@ -38,6 +39,11 @@ export async function resolveAttachments(
   territory: Territory,
   signal: AbortSignal,
 ): Promise<Part[]> {
+  if (parts.filter(({ type }) => type !== 'text').length > MAX_ATTACHMENTS)
+    throw new KnackError(
+      'invalid',
+      'The message has over 1,000 attachments and was not sent. Name their folder instead.',
+    );
   const resolved = await Promise.all(
     parts.map(async (part) => {
       const path = pathOf(part);

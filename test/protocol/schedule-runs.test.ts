@@ -178,6 +178,17 @@ test("results go to the home's webhook, never to a workspace's, and a failed del
   expect((await rig.inbox()).map(({ webhookError }) => webhookError)).toEqual([null, 'it answered 307']);
 });
 
+test("the inbox masks the key of a provider of one's own, whatever its variable is called", async () => {
+  const config = 'providers:\n  corp:\n    base_url: http://127.0.0.1:9/v1\n    key_env: CORP_LLM\n';
+  const rig = await createScheduleRig({ config, env: { CORP_LLM: 'quokka-harbour-7731' } });
+  rig.save(hourly());
+  rig.model.script('The log has quokka-harbour-7731 in it.');
+  await rig.tickAt(hour(1));
+  const [{ title, body }] = await rig.inbox();
+  expect(`${title} ${body}`).not.toContain('quokka');
+  expect(body).toContain('The log has [masked:CORP_LLM] in it.');
+});
+
 test('a heartbeat is opt-in, free while it lists nothing, and speaks only of what is new', async () => {
   const rig = await createScheduleRig({ files: { 'HEARTBEAT.md': '- Is the build green?\n' } });
   expect(await rig.tickAt(hour(1))).toBe(0);

@@ -43,7 +43,6 @@ export const FILES = {
 
 /** The sandbox guards the first by its exact name, and the others are named by the person who uses them. */
 const EXACT_NAMES = ['project/.mcp.json', 'project/docs/style.md', 'prompts.jsonl'];
-EXACT_NAMES.push('project/.knack/config.yaml');
 const REWRITTEN = ['config.yaml', '.env', 'memories/USER.md', 'skills/deploy/SKILL.md', 'schedules.yaml'];
 
 /** Saves each file in the form that `formOf` gives it, and returns all that Knack then made of them. */

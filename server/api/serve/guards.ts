@@ -1,6 +1,8 @@
 // Who may call. Any web page can send a request to loopback, under its own name too if it controls DNS.
+
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
+import { jsonExcess } from '../../../protocol/json-limits.ts';
 import { parseJson } from '../../config/validate.ts';
 import { ApiError } from './errors.ts';
 
@@ -52,7 +54,10 @@ export async function readJson(request: IncomingMessage): Promise<unknown> {
     if (bytes > MAX_BODY_BYTES) throw tooLarge();
     chunks.push(chunk);
   }
-  const value = parseJson(new TextDecoder().decode(Buffer.concat(chunks)));
+  const text = new TextDecoder().decode(Buffer.concat(chunks));
+  const excess = jsonExcess(text);
+  if (excess) throw new ApiError(413, 'request_too_large', `The request ${excess}. Send less at once.`);
+  const value = parseJson(text);
   if (value === undefined)
     throw new ApiError(400, 'invalid_json', 'The body of the request is not JSON. Send an object with "messages".');
   return value;

@@ -13,6 +13,7 @@ import { checkModel, MODEL_NAME, readChatRequest } from './request.ts';
 const LOOPBACK = '127.0.0.1';
 /** For a request to arrive whole. Its reply has no limit. */
 const REQUEST_TIMEOUT_MS = 60_000;
+const MAX_CONNECTIONS = 1000;
 
 /** The agent behind OpenAI's Chat Completions API. */
 export class ApiServer {
@@ -29,6 +30,8 @@ export class ApiServer {
     private readonly concurrency: number,
   ) {
     this.conversations = new Conversations(site);
+    this.http.maxConnections = MAX_CONNECTIONS;
+    this.http.on('drop', () => site.warn('A connection was dropped: 1,000 are open. Close those that are idle.'));
   }
 
   /** Returns the base URL. */

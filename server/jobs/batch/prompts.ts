@@ -1,5 +1,7 @@
 // A file of prompts: one to a line, as plain text or as a JSON object.
+
 import * as z from 'zod/mini';
+import { jsonExcess } from '../../../protocol/json-limits.ts';
 import { KnackError, messageOf } from '../../config/errors.ts';
 import { NOT_TEXT, proseOf, readSaved } from '../../config/saved-text.ts';
 import { isRecord, validate } from '../../config/validate.ts';
@@ -55,6 +57,8 @@ function fieldsOf(line: string, isJson: boolean): Record<string, unknown> {
   if (line.includes('\uFFFD')) throw new Error('It is not UTF-8 text. Save the file as that.');
   if (!isJson && !/[\p{L}\p{N}]/u.test(line)) throw new Error('It holds no word. Remove it.');
   if (!isJson && !/^\{\s*["']/.test(line)) return { prompt: line };
+  const excess = jsonExcess(line);
+  if (excess) throw new Error(`It ${excess}. Leave out the keys that Knack does not read.`);
   let value: unknown;
   try {
     value = JSON.parse(line);

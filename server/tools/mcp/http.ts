@@ -2,20 +2,33 @@ import { buffer } from 'node:stream/consumers';
 import { ReadableStream } from 'node:stream/web';
 import { extractWWWAuthenticateParams } from '@modelcontextprotocol/sdk/client/auth.js';
 import type { FetchLike } from '@modelcontextprotocol/sdk/shared/transport.js';
+import { createParser } from 'eventsource-parser';
+import { jsonExcess, MAX_FRAME_BYTES } from '../../../protocol/json-limits.ts';
 import { KnackError } from '../../config/errors.ts';
 import { bodyOf, modelFetch } from '../../models/http.ts';
 import type { RemoteEndpoint } from './plan.ts';
-import { MAX_MESSAGE_BYTES } from './stdio.ts';
 
 /** What a server said about logging in when it refused a request. */
 export type Challenge = ReturnType<typeof extractWWWAuthenticateParams>;
 
-/** In an event stream the limit holds for each line. */
+function checkMessage(text: string): void {
+  const excess = jsonExcess(text, 'bulk');
+  if (excess) throw new KnackError('failed', `it sent a message that ${excess}`);
+}
+
+/** In an event stream the limits hold for each event, which is checked before the SDK sees its end. */
 async function* bounded(body: AsyncIterable<Buffer>, isEventStream: boolean): AsyncGenerator<Buffer> {
   let size = 0;
+  const events = createParser({
+    onEvent({ data }) {
+      size = 0;
+      checkMessage(data);
+    },
+  });
   for await (const chunk of body) {
-    size = isEventStream && chunk.includes('\n') ? 0 : size + chunk.length;
-    if (size > MAX_MESSAGE_BYTES) throw new KnackError('failed', 'it sent a message of over 32 MiB');
+    size += chunk.length;
+    if (size > MAX_FRAME_BYTES) throw new KnackError('failed', 'it sent a message of over 32 MiB');
+    if (isEventStream) events.feed(chunk.toString('latin1'));
     yield chunk;
   }
 }
@@ -36,6 +49,7 @@ export function fetchFor(endpoint: RemoteEndpoint, onChallenge?: (challenge: Cha
     const body = bounded(bodyOf(response), isEventStream);
     if (isEventStream) return new Response(ReadableStream.from(body), head);
     const bytes = await buffer(body);
+    checkMessage(bytes.toString('latin1'));
     return new Response(bytes.length > 0 ? bytes : null, head);
   };
 }

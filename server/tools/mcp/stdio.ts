@@ -4,13 +4,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { type JSONRPCMessage, JSONRPCMessageSchema } from '@modelcontextprotocol/sdk/types.js';
+import { jsonExcess, MAX_FRAME_BYTES } from '../../../protocol/json-limits.ts';
 import { KnackError, messageOf } from '../../config/errors.ts';
 import type { Environment } from '../../config/home.ts';
 import { parseJson } from '../../config/validate.ts';
 import { Child } from '../../shell/child.ts';
 import type { LocalEndpoint } from './plan.ts';
 
-export const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
 const LOG_CHARS = 2000;
 const EXIT_GRACE_MS = 500;
 /** A server that floods its output gets about a tenth of Knack's time. */
@@ -98,9 +98,14 @@ export class StdioTransport implements Transport {
     const lines = text.split('\n');
     lines[0] = this.unfinished + lines[0];
     this.unfinished = lines.pop() ?? '';
-    if (this.unfinished.length > MAX_MESSAGE_BYTES) this.end('it sent a message of over 32 MiB');
+    if (this.unfinished.length > MAX_FRAME_BYTES) this.end('it sent a message of over 32 MiB');
     const noise: string[] = [];
     for (const line of lines.map((each) => each.trim()).filter(Boolean)) {
+      const excess = line.startsWith('{') && jsonExcess(line, 'bulk');
+      if (excess) {
+        this.end(`it sent a message that ${excess}`);
+        return;
+      }
       const message = line.startsWith('{') && JSONRPCMessageSchema.safeParse(parseJson(line)).data;
       if (message) this.onmessage?.(message);
       else noise.push(line);
