@@ -3,6 +3,8 @@ import { constants, copyFileSync, existsSync, mkdtempSync, rmSync } from 'node:f
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type Sqlite from 'better-sqlite3';
+import { jsonExcess } from '../../protocol/json-limits.ts';
+import { KnackError } from '../config/errors.ts';
 import { exactTextOf, readSaved } from '../config/saved-text.ts';
 import { isRecord } from '../config/validate.ts';
 import { parseVariables } from '../config/variables.ts';
@@ -27,10 +29,13 @@ export const readText = (path: string) => exactTextOf(readSaved(path, MAX_MIB));
 
 export function readFields(path: string, parse: (text: string) => unknown): Fields {
   const text = readText(path);
+  const excess = /\.ya?ml$/i.test(path) ? undefined : jsonExcess(text, 'bulk');
+  if (excess) throw new Error(`it ${excess}. Correct it, and run this again`);
   let value: unknown;
   try {
     value = (text.trim() && parse(text)) || {};
   } catch (error) {
+    if (error instanceof KnackError) throw error;
     // The lines after the first quote the file, which may hold a key.
     throw new Error(`it is malformed (${String(error).split('\n')[0]}). Correct it, and run this again`);
   }

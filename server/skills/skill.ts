@@ -99,7 +99,7 @@ export function parseSkill(files: SkillFiles, place: Pick<Skill, 'shelf' | 'fold
   if (text === undefined)
     throw new KnackError(
       'invalid',
-      'Its SKILL.md is over 1 MiB, is not a regular file, or is a link that leads nowhere.',
+      'Its SKILL.md is over 1 MiB, is not a regular file, or is a link that leads nowhere. Shorten or replace it.',
     );
   const { fields, body } = readFrontmatter(text);
   const description = asText(fields.description);

@@ -19,7 +19,7 @@ import {
   pour,
   times,
 } from '../support/excess.ts';
-import { openWithServers } from '../support/mcp.ts';
+import { indirect, openWithServers } from '../support/mcp.ts';
 import { memoryCap } from '../support/memory-cap.ts';
 import { call, latch, together } from '../support/model.ts';
 import { createRig } from '../support/rig.ts';
@@ -65,6 +65,21 @@ const localMcp = (text) =>
     return { command: process.execPath, args: ['-e', script, rig.write('answer', `{"result":${text()}}\n`)] };
   });
 const remoteMcp = (answer) => mcp(async () => ({ url: `${(await startSite({ '/mcp': answer })).url}/mcp` }));
+
+function talkativeLanguageServer(env) {
+  const script = `process.stdout.write('Content-Length: 99000000\\r\\n\\r\\n' + 'x'.repeat(99e6)); process.stdin.resume()`;
+  const big = { command: process.execPath, args: ['-e', script], extensions: ['zz'] };
+  const files = { [`${HOME}/config.yaml`]: JSON.stringify({ code: { sandbox: false, servers: { big } } }), 'project/a.zz': 'name\n' };
+  return inSession(
+    async (editor, rig) => {
+      await editor.prompt('/trust grant');
+      rig.model.script(indirect('references', { path: 'a.zz', symbol: 'name', line: 1 }));
+      await editor.prompt('Go');
+      return rig.model.results()[0];
+    },
+    () => files,
+  )(env);
+}
 
 async function steerTooOften(editor, rig) {
   const { opened, open } = latch();
@@ -185,19 +200,19 @@ const ROWS = [
   [
     'a memory, by size',
     asFiles(() => ({ [`${HOME}/memories/USER.md`]: letters(50 * MIB) })),
-    /USER\.md: it is over 8 MiB\. Shorten it/,
+    /USER\.md: it is over 1 MiB\. Shorten it/,
   ],
   [
     'a memory, by entries',
-    asFiles(() => ({ [`${HOME}/memories/USER.md`]: times(700_000, String).join('\n§\n') })),
+    asFiles(() => ({ [`${HOME}/memories/USER.md`]: times(100_000, String).join('\n§\n') })),
     /over 20,000 entries\. Shorten it/,
   ],
   [
     'a memory of one long entry',
-    asFiles(() => ({ [`${HOME}/memories/USER.md`]: 'Likes tea. '.repeat(700_000) })),
+    asFiles(() => ({ [`${HOME}/memories/USER.md`]: 'Likes tea. '.repeat(90_000) })),
     /for a limit of 1375.*Shorten it/,
   ],
-  ['a skill', skill(() => ({ 'SKILL.md': letters(50 * MIB) })), /SKILL\.md is over 1 MiB/],
+  ['a skill', skill(() => ({ 'SKILL.md': letters(50 * MIB) })), /SKILL\.md is over 1 MiB.*Shorten/],
   [
     "a skill's front matter",
     skill(() => ({ 'SKILL.md': `---\na: ${nested(400_000)}\n---\n` })),
@@ -209,7 +224,11 @@ const ROWS = [
     /over 100 times\. Use fewer/,
   ],
 
-  ['schedules, by number', schedules(() => times(20_000, (n) => `s${n}:\n  every: 1h\n`).join('')), /200/],
+  [
+    'schedules, by number',
+    schedules(() => times(20_000, (n) => `s${n}:\n  every: 1h\n`).join('')),
+    /only the first 200 entries are read\. Remove some/,
+  ],
   [
     'a schedule, by depth',
     schedules(() => `deep:\n  prompt: ${nested(400_000)}\n`),
@@ -238,8 +257,12 @@ const ROWS = [
     asReply(() => call('read', `{"path":${nested(400_000)}}`)),
     /500 levels, so it did not run\. Do the work in smaller/,
   ],
-  ['a command', asReply(() => call('shell', { command: `echo ${letters(500_000)}` })), /100,?000/],
-  ["a command's output", asReply(() => call('shell', { command: 'yes | head -c 100000000' })), /characters/],
+  ['a command', asReply(() => call('shell', { command: `echo ${letters(150_000)}` })), /100,?000/],
+  [
+    "a command's output",
+    asReply(() => call('shell', { command: 'yes | head -c 100000000' })),
+    /characters left out; the first 10 MiB are in/,
+  ],
   [
     'a file to edit',
     asReply(
@@ -254,7 +277,7 @@ const ROWS = [
       const site = await startSite({
         '/': (response) => pour(response.writeHead(200, { 'content-type': 'text/html' }), '<p>'),
       });
-      const settings = JSON.stringify({ web: { allow: [site.host] } });
+      const settings = JSON.stringify({ web: { allow: [site.host], allow_private: [site.host] } });
       return asReply(
         () => fetchPage(site.url),
         () => ({ [`${HOME}/config.yaml`]: settings }),
@@ -263,6 +286,7 @@ const ROWS = [
     /larger than 5 MiB \(web\.max_megabytes\)/,
   ],
 
+  ["a language server's message", talkativeLanguageServer, /sent a message that is over the limit of 32 MiB/],
   ["a local MCP server's message, by size", localMcp(() => `"${letters(50 * MIB)}"`), /over 32 MiB/],
   ["a local MCP server's message, by values", localMcp(() => objects(10e6)), /2,000,000 values/],
   [

@@ -43,8 +43,7 @@ export const inSession =
     const rig = await rigWith(env, files);
     const editor = await rig.open({ mode: 'edit' });
     const said = await act(editor, rig).catch((error) => error.message);
-    rig.model.script('Still here.');
-    expect((await editor.prompt('Are you there?')).text).toContain('Still here.');
+    expect((await editor.prompt('Are you there?')).text).toContain('Done.');
     await leave(editor);
     return said;
   };
