@@ -69,7 +69,10 @@ const remoteMcp = (answer) => mcp(async () => ({ url: `${(await startSite({ '/mc
 function talkativeLanguageServer(env) {
   const script = `process.stdout.write('Content-Length: 99000000\\r\\n\\r\\n' + 'x'.repeat(99e6)); process.stdin.resume()`;
   const big = { command: process.execPath, args: ['-e', script], extensions: ['zz'] };
-  const files = { [`${HOME}/config.yaml`]: JSON.stringify({ code: { sandbox: false, servers: { big } } }), 'project/a.zz': 'name\n' };
+  const files = {
+    [`${HOME}/config.yaml`]: JSON.stringify({ code: { sandbox: false, servers: { big } } }),
+    'project/a.zz': 'name\n',
+  };
   return inSession(
     async (editor, rig) => {
       await editor.prompt('/trust grant');

@@ -11,6 +11,12 @@ import type { RemoteEndpoint } from './plan.ts';
 /** What a server said about logging in when it refused a request. */
 export type Challenge = ReturnType<typeof extractWWWAuthenticateParams>;
 
+interface Listeners {
+  onChallenge?(challenge: Challenge): void;
+  /** An event was past a limit. The SDK would leave the request that waits for it to time out. */
+  onExcess?(error: KnackError): void;
+}
+
 function checkMessage(text: string): void {
   const excess = jsonExcess(text, 'bulk');
   if (excess) throw new KnackError('failed', `it sent a message that ${excess}`);
@@ -33,8 +39,17 @@ async function* bounded(body: AsyncIterable<Buffer>, isEventStream: boolean): As
   }
 }
 
+async function* reportingExcess(body: AsyncIterable<Buffer>, onExcess: Listeners['onExcess']): AsyncGenerator<Buffer> {
+  try {
+    yield* body;
+  } catch (error) {
+    if (error instanceof KnackError) onExcess?.(error);
+    throw error;
+  }
+}
+
 /** `fetch` for one server, through the user's proxy. Its headers go to its own origin only, not to its login service. */
-export function fetchFor(endpoint: RemoteEndpoint, onChallenge?: (challenge: Challenge) => void): FetchLike {
+export function fetchFor(endpoint: RemoteEndpoint, { onChallenge, onExcess }: Listeners = {}): FetchLike {
   const { origin } = new URL(endpoint.url);
   return async (url, init = {}) => {
     const isOwn = new URL(url).origin === origin;
@@ -47,7 +62,7 @@ export function fetchFor(endpoint: RemoteEndpoint, onChallenge?: (challenge: Cha
     const head = { status, headers: response.headers };
     const isEventStream = status === 200 && /^text\/event-stream/i.test(response.headers.get('content-type') ?? '');
     const body = bounded(bodyOf(response), isEventStream);
-    if (isEventStream) return new Response(ReadableStream.from(body), head);
+    if (isEventStream) return new Response(ReadableStream.from(reportingExcess(body, onExcess)), head);
     const bytes = await buffer(body);
     checkMessage(bytes.toString('latin1'));
     return new Response(bytes.length > 0 ? bytes : null, head);

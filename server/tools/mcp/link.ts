@@ -45,6 +45,8 @@ export class Link {
   private transport: Transport | undefined;
   private isOpen = false;
   private isProbing = false;
+  /** The limit that the server passed, if that ended the connection. */
+  private excess: string | undefined;
   private closed: Promise<void> | undefined;
 
   constructor(
@@ -67,8 +69,14 @@ export class Link {
     const options = {
       // Without a login, the SDK would contact the login service unasked.
       authProvider: this.takesLogin && login.exists ? login : undefined,
-      fetch: fetchFor(endpoint, (challenge) => {
-        this.challenge = challenge;
+      fetch: fetchFor(endpoint, {
+        onChallenge: (challenge) => {
+          this.challenge = challenge;
+        },
+        onExcess: ({ message }) => {
+          this.excess = message;
+          void this.transport?.close();
+        },
       }),
     };
     if (endpoint.type === 'sse') return this.connect(new SSEClientTransport(url, options), timeout);
@@ -88,6 +96,7 @@ export class Link {
   /** The cause of a failure, as the end of a sentence. */
   explain(error: unknown): string {
     if (this.transport instanceof StdioTransport && this.transport.ending) return this.transport.ending;
+    if (this.excess) return this.excess;
     const status = statusOf(error) ?? 0;
     if (status === 401 || status === 403) return `it refused with HTTP ${status}. Check its key or login`;
     if (status === 404) return 'it answered HTTP 404. Check its url';
