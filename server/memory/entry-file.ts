@@ -1,10 +1,15 @@
 // Hermes's format: plain entries, joined by a line that holds only a section sign.
-import { isUtf8 } from 'node:buffer';
 import { readdirSync, renameSync, rmSync } from 'node:fs';
-import { isMissing, KnackError } from '../config/errors.ts';
+import { basename } from 'node:path';
+import { isMissing, KnackError, messageOf } from '../config/errors.ts';
+import { exactTextOf, readSaved, savedLike } from '../config/saved-text.ts';
 import { realPath } from '../policy/paths.ts';
-import { assertWritable, readIfExists, writeWhole } from '../workspace/disk.ts';
-import { inFormOf, toPlain } from '../workspace/text.ts';
+import { assertWritable, statIfExists, writeWhole } from '../workspace/disk.ts';
+import { toPlain } from '../workspace/text.ts';
+
+/** A memory is scanned for every session, and only a few thousand characters of it are used. */
+const maxMibOf = (path: string) => (/^(user|memory)\.md$/i.test(basename(path)) ? 1 : 8);
+const MAX_ENTRIES = 20_000;
 
 export const SEPARATOR = '\n§\n';
 const SEPARATOR_AS_TYPED = /(?:^|\n)[ \t]*§[ \t]*(?:\n|$)/;
@@ -40,20 +45,23 @@ export class ChangedMeanwhile extends KnackError {
 export class EntryFile {
   /** Each entry, and how it stands in the file with the blank space around it. */
   private readonly spellings = new Map<string, string>();
-  private readonly found: ReturnType<typeof readIfExists>;
-  private readonly raw: string;
+  private readonly bytes: Buffer | undefined;
+  private readonly plain: string;
   private readonly ending: string;
 
   constructor(readonly path: string) {
-    this.found = readIfExists(path);
-    const bytes = this.found?.bytes ?? Buffer.alloc(0);
-    if (!isUtf8(bytes) || bytes.includes(0))
-      throw new KnackError('invalid', `${path} is not UTF-8 text. Save it as UTF-8.`);
-    this.raw = bytes.toString();
-    const plain = toPlain(this.raw);
-    const body = plain.trimEnd();
-    this.ending = body && plain.slice(body.length);
-    for (const spelling of body.split(SEPARATOR_AS_TYPED)) {
+    try {
+      this.bytes = readSaved(path, maxMibOf(path));
+      this.plain = exactTextOf(this.bytes);
+    } catch (error) {
+      throw new KnackError('invalid', `Cannot read ${path}: ${messageOf(error)}.`);
+    }
+    const body = this.plain.trimEnd();
+    this.ending = body && this.plain.slice(body.length);
+    const spellings = body.split(SEPARATOR_AS_TYPED, MAX_ENTRIES + 1);
+    if (spellings.length > MAX_ENTRIES)
+      throw new KnackError('invalid', `Cannot read ${path}: it has over 20,000 entries. Shorten it.`);
+    for (const spelling of spellings) {
       if (asEntry(spelling)) this.spellings.set(asEntry(spelling), spelling);
     }
   }
@@ -67,11 +75,13 @@ export class EntryFile {
     const real = realPath(this.path);
     const draft = `${real}.saving`;
     const body = texts.map((text) => this.spellings.get(text) ?? text).join(SEPARATOR);
+    if (texts.length > MAX_ENTRIES)
+      throw new KnackError('invalid', `${this.path} would have over 20,000 entries. Remove some first.`);
     assertWritable(real);
     try {
-      writeWhole(draft, Buffer.from(inFormOf(this.raw, body && body + this.ending)), this.found?.stats.mode ?? PRIVATE);
+      writeWhole(draft, savedLike(this.bytes, body && body + this.ending), statIfExists(real)?.mode ?? PRIVATE);
       // After the slow part, so that a save by hand can hardly fall between this look and the rename.
-      if ((readIfExists(real)?.bytes.toString() ?? '') !== this.raw) throw new ChangedMeanwhile(this.path);
+      if (exactTextOf(readSaved(real, maxMibOf(this.path))) !== this.plain) throw new ChangedMeanwhile(this.path);
       renameSync(draft, real);
     } finally {
       rmSync(draft, { force: true });
