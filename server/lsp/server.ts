@@ -15,8 +15,6 @@ import {
   LSPErrorCodes,
   MessageType,
   ResponseError,
-  StreamMessageReader,
-  StreamMessageWriter,
   TextDocumentSyncKind,
   TextDocuments,
   type WorkDoneProgressParams,
@@ -34,6 +32,7 @@ import { LspClient } from './client.ts';
 import { fileOf, pathOf, spanOf } from './positions.ts';
 import { Jobs } from './progress.ts';
 import { COMMANDS, proposeEdit, type RequestParts } from './requests.ts';
+import { transportOver } from './transport.ts';
 
 const SHUTDOWN_MS = 2000;
 
@@ -60,7 +59,7 @@ export class LspServer implements RequestParts {
     output: Writable,
     private readonly env: Environment,
   ) {
-    const connection = createConnection(new StreamMessageReader(input), new StreamMessageWriter(output));
+    const connection = createConnection(...transportOver(input, output));
     [this.connection, this.client, this.jobs] = [connection, new LspClient(connection), new Jobs(connection)];
     connection.onInitialize((params) => this.initialize(params));
     connection.onShutdown(() => this.shutDown());

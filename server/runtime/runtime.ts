@@ -2,6 +2,7 @@ import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { KnackError } from '../config/errors.ts';
 import { type Environment, findHome, type Home } from '../config/home.ts';
+import { pathIn } from '../config/saved-text.ts';
 import { loadSettings, type Settings } from '../config/settings.ts';
 import { builtinEndpoint } from '../models/builtin/provider.ts';
 import { addressOf, type Endpoint } from '../models/providers.ts';
@@ -52,8 +53,8 @@ export class Runtime {
   async settingsFor(project: Project): Promise<Settings & WorkspaceSettings> {
     const settings = await this.settings();
     const [file, above] = [...new Set([project.workspace, project.repository])]
-      .map((folder) => join(folder, '.knack', 'config.yaml'))
-      .filter((path) => existsSync(path) && path !== join(realPath(this.home.root), 'config.yaml'));
+      .map((folder) => pathIn(join(folder, '.knack'), 'config.yaml'))
+      .filter((path) => existsSync(path) && path !== pathIn(realPath(this.home.root), 'config.yaml'));
     if (!file) return settings;
     const { applyWorkspaceConfig } = await import('./workspace-settings.ts');
     return {

@@ -79,7 +79,7 @@ test.each([
   expect(await rig.knack(custom(rig), { input: 'sk-a#b$c\r\n' })).toMatchObject({ code: 0, stderr: '' });
 
   for (const comment of config.match(/#[^\r\n]*/g)) expect(saved(rig, 'config.yaml')).toContain(comment);
-  expect(saved(rig, '.env')).toBe("# Keys\nOTHER=kept\nKNACK_CUSTOM_API_KEY='sk-a#b$c'\n");
+  expect(saved(rig, '.env')).toBe("# Keys\r\nOTHER=kept\r\nKNACK_CUSTOM_API_KEY='sk-a#b$c'\r\n");
   expect(statSync(join(rig.home, '.env')).mode & 0o777).toBe(0o600);
   await rig.knack(['-p', 'Hi']);
   expect(rig.model.requests[1]).toMatchObject({ model: 'test-model', headers: { authorization: 'Bearer sk-a#b$c' } });
