@@ -102,10 +102,12 @@ export function explainFailure(error: unknown, endpoint: Endpoint): ModelFailure
     );
   }
   if (status === 404) {
-    return new ModelFailure(`${said} Check the address and the model's name; \`knack model\` lists them.`, {
-      status,
-      reason,
-    });
+    const hint =
+      new URL(endpoint.baseUrl).pathname === '/' && endpoint.api !== 'messages'
+        ? ' Such an address usually ends in /v1.'
+        : '';
+    const remedy = `Check the address and the model's name; \`knack model\` lists them.${hint}`;
+    return new ModelFailure(`${said} ${remedy}`, { status, reason });
   }
   const retry =
     status === undefined
