@@ -48,3 +48,10 @@ export function keepLineBreaks(before: string, after: string): string {
   }
   return splice(after, gaps);
 }
+
+/** Where a span of one text lies in another that differs from it only in white space. */
+export function respaced({ start, end }: Span, from: string, to: string): Span {
+  const offsets = Array.from(to.matchAll(/\S/g), ({ index }) => index);
+  const countBefore = (offset: number) => from.slice(0, offset).replace(/\s/g, '').length;
+  return { start: offsets[countBefore(start)] ?? start, end: (offsets[countBefore(end) - 1] ?? end - 1) + 1 };
+}

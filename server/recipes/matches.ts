@@ -2,8 +2,9 @@ import type { SgNode } from '@ast-grep/napi';
 import { canBeConstant, withoutNeverAssigned } from './constants.ts';
 import { isCall, isComment, isOperand, isOperation, needsList } from './kinds.ts';
 import { languageNamed } from './languages.ts';
-import { keepLineBreaks, reindent, splice } from './layout.ts';
-import { isFragile, readsAsBlock } from './precedence.ts';
+import { keepLineBreaks, reindent, respaced, splice } from './layout.ts';
+import { isOptionalChain } from './optional-chains.ts';
+import { breaksStatement, isFragile, isTouchy, readsAsBlock } from './precedence.ts';
 import { mayMatch } from './required-texts.ts';
 import { contains, hasKind, type Node, type Span, type Tree } from './syntax.ts';
 import type { RuleDocument } from './types.ts';
@@ -122,6 +123,8 @@ export class Filler {
         captured.length === 1 &&
         (isFragile(source) ||
           needsList(source) ||
+          isOptionalChain(source) ||
+          isTouchy(source, text) ||
           (isCall(source) && match.inner.some((inner) => inner.node === source)))
       )
         operations.push({ start: text.length, end: text.length + value.length, source });
@@ -129,8 +132,11 @@ export class Filler {
     }
     text += template.slice(done) + (isGrouped ? ')' : '');
     const losesLines = !template.includes('\n') && text.split('\n').length < node.text.split('\n').length;
-    if (!losesLines || operations.some(({ source }) => !isCall(source))) return { text, operations };
-    return { text: keepLineBreaks(this.rewritten(match, node), text), operations: [] };
+    if (!losesLines || operations.some(({ source }) => !isCall(source) && (isFragile(source) || needsList(source))))
+      return { text, operations };
+    const spread = keepLineBreaks(this.rewritten(match, node), text);
+    if (breaksStatement(spread, node) && !breaksStatement(text, node)) return { text, operations };
+    return { text: spread, operations: operations.map((each) => ({ ...each, ...respaced(each, text, spread) })) };
   }
 
   /** Whether the fix would drop a comment, or treat one as code. */
@@ -141,8 +147,10 @@ export class Filler {
     // What is put after a line comment becomes a part of it.
     const isKept = ({ text }: Node) =>
       replacement.concat('\n').includes(text.startsWith('/*') ? text : `${text.replace(/\n$/, '')}\n`);
+    // An inner match answers for its own comments, unless the fix drops it.
+    const carried = match.inner.filter((inner) => captured.flat().some((capture) => contains(capture, inner.node)));
     const isLost = (node: Node): boolean =>
-      !match.inner.some((inner) => inner.node === node) &&
+      !carried.some((inner) => inner.node === node) &&
       (isComment(node) ? !isKept(node) : /\/[/*]|#/.test(node.text) && node.children.some(isLost));
     return replacement !== '' && isLost(match.node);
   }

@@ -10,15 +10,24 @@ function strayAwait(kind: string, functions: string) {
 /** A call that is assigned to, as when a field has become a method. The position is slow to find, so it comes last. */
 const assignedCall = (kind: string, writes: string) => ({ kind, all: [{ inside: anyOf(writes) }, { nthChild: 1 }] });
 
+/** Before Python 3.12, a field of an f-string cannot hold the string's own quote, or a backslash. */
+const brokenField = (quote: string) => ({
+  kind: 'interpolation',
+  regex: quote.length === 1 ? `[${quote}\\n\\\\]` : `${quote}|\\\\`,
+  inside: { has: { kind: 'string_start', regex: `^\\w*${quote}$` } },
+});
+
+const JAVASCRIPT_FUNCTIONS =
+  'function_declaration function_expression arrow_function method_definition generator_function generator_function_declaration';
+
 export const MISPLACED: Record<string, Record<string, unknown>[]> = {
   JavaScript: [
     assignedCall('call_expression', 'update_expression'),
     // `-a ** b`
-    { kind: 'unary_expression', precedes: { regex: '^\\*\\*$' } },
-    strayAwait(
-      'await_expression',
-      'function_declaration function_expression arrow_function method_definition generator_function generator_function_declaration',
-    ),
+    { ...anyOf('unary_expression await_expression'), precedes: { regex: '^\\*\\*$' } },
+    strayAwait('await_expression', JAVASCRIPT_FUNCTIONS),
+    // `() => yield a`
+    { kind: 'yield_expression', inside: { kind: 'arrow_function', stopBy: anyOf(JAVASCRIPT_FUNCTIONS) } },
   ],
   Python: [
     // `f(a=1, b)`
@@ -27,6 +36,7 @@ export const MISPLACED: Record<string, Record<string, unknown>[]> = {
       inside: { kind: 'argument_list' },
       precedes: { stopBy: 'end', not: { any: [{ kind: 'keyword_argument' }, { regex: '^[*#,)\\\\]' }] } },
     },
+    ...['"', "'", '"""', "'''"].map(brokenField),
     strayAwait('await', 'function_definition lambda'),
     assignedCall('call', 'delete_statement'),
   ],

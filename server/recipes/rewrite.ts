@@ -1,9 +1,10 @@
 import { rulesFor } from './documents.ts';
-import { isBlock, isCall, isList, isMember, isName, isOperand, isOperation, needsList, statementOf } from './kinds.ts';
+import { isBlock, isCall, isList, isMember, isName, isOperation, needsList, statementOf } from './kinds.ts';
 import { languageOf } from './languages.ts';
 import { type Splice, splice } from './layout.ts';
 import { extentOf, type Filled, Filler, findMatches, type Match, nest } from './matches.ts';
-import { hasLooseOperator, joinsKeyword, joinsPrevious, needsParentheses } from './precedence.ts';
+import { leavesChain, lengthensChain } from './optional-chains.ts';
+import { hasLooseOperator, isExposed, joinsKeyword, joinsPrevious, needsParentheses } from './precedence.ts';
 import { mayMatch } from './required-texts.ts';
 import { contains, type Node, type Span, Tree } from './syntax.ts';
 import type { Place, Recipe, Rewrite, RuleDocument } from './types.ts';
@@ -67,7 +68,7 @@ export class Rewriter {
   }
 
   plan(): Planned[] {
-    this.mendInnerMatches();
+    this.mendInnerMatches(nest(this.matches));
     for (let round = 0; ; round++) {
       const places = this.draft(nest(this.matches.filter(({ node }) => !this.skipped.has(node))));
       if (places.every(isRename)) return places;
@@ -83,14 +84,17 @@ export class Rewriter {
     }
   }
 
-  /** In the final text an inner match has no place of its own, so each level is tried out alone first. */
-  private mendInnerMatches(): void {
-    const inside = (matches: Match[]) => matches.flatMap(({ inner }) => inner);
-    for (let level = inside(nest(this.matches)); level.length > 0; level = inside(level)) {
-      const places = this.draft(level).filter(isAtRisk);
-      if (places.length === 0) continue;
-      const risky = this.draft(places.map(({ match }) => match));
-      this.keepsPrecedence(risky, new Tree(this.tree.language, splice(this.tree.text, risky)));
+  /** In the final text an inner match has no place of its own, so each level is tried out alone, the innermost first. */
+  private mendInnerMatches(outer: Match[]): void {
+    const level = outer.flatMap(({ inner }) => inner);
+    if (level.length === 0) return;
+    this.mendInnerMatches(level);
+    for (let isSound = false; !isSound; ) {
+      const atRisk = this.draft(level.filter(({ node }) => !this.skipped.has(node))).filter(isAtRisk);
+      const places = this.draft(atRisk.map(({ match }) => match));
+      isSound =
+        places.length === 0 ||
+        this.keepsPrecedence(places, new Tree(this.tree.language, splice(this.tree.text, places)));
     }
   }
 
@@ -140,6 +144,8 @@ export class Rewriter {
     const { groupedCaptures, groupedResults } = this.filler;
     const count = () => groupedCaptures.size + groupedResults.size + this.skipped.size;
     const mended = count();
+    const isMisplaced = (source: Node, span: Span) =>
+      needsParentheses(span, result) || lengthensChain(source, span, result);
     for (const { match, operations, replacement, result: span } of places) {
       const captures = operations.map(({ start, end, source }) => ({
         start: span.start + start,
@@ -150,16 +156,12 @@ export class Rewriter {
         !isList(result.around(capture).parent) || result.around(capture).end !== capture.end;
       if (captures.some((capture) => needsList(capture.source) && isStray(capture)))
         this.skip(match, 'the result would have a syntax error');
-      else if (
-        isOperand(match.node) &&
-        !isBlock(match.node) &&
-        hasLooseOperator(replacement) &&
-        needsParentheses(span, result)
-      )
-        groupedResults.add(match.node);
+      else if (captures.some((capture) => !contains(capture, span) && leavesChain(capture.source, capture, result)))
+        this.skip(match, 'the result would run where an optional chain stops');
+      else if (mayNeedGroup(match.node, replacement) && isMisplaced(match.node, span)) groupedResults.add(match.node);
       else
         for (const capture of captures)
-          if (!needsList(capture.source) && needsParentheses(capture, result)) groupedCaptures.add(capture.source);
+          if (!needsList(capture.source) && isMisplaced(capture.source, capture)) groupedCaptures.add(capture.source);
     }
     return count() === mended;
   }
@@ -191,8 +193,12 @@ const isRename = ({ match: { node, document }, replacement }: Planned): boolean 
   document.rule.regex === `^${node.text}$` &&
   (node.kind !== 'identifier' || !KEYWORD.test(replacement));
 
+const mayNeedGroup = (node: Node, replacement: string): boolean =>
+  (hasLooseOperator(replacement) || /\?\.|^\{/.test(replacement) || node.parent?.kind === 'new_expression') &&
+  isExposed(node, replacement);
+
 const isAtRisk = ({ match, operations, replacement }: Planned): boolean =>
-  operations.length > 0 || (isOperand(match.node) && hasLooseOperator(replacement));
+  operations.length > 0 || mayNeedGroup(match.node, replacement);
 
 /** The statement in `if (a) b();`. With one statement more or less, the condition would govern other code. */
 function isLoneBody({ kind, parent, tree, start }: Node): boolean {

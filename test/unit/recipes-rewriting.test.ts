@@ -47,6 +47,49 @@ test.each([
   expect(skipped).toEqual([{ line: 2, reason: expect.stringMatching(reason) }]);
 });
 
+function converted(extension, fix, text) {
+  const rules = written(extension, { pattern: 'convert($A, $B)' }, fix);
+  return applied(rules, `a.${extension}`, text);
+}
+
+// biome-ignore format: a case reads best as one row
+test.each([
+  ['js', '$A.includes($B)', 'convert(a?.b, c);', '(a?.b).includes(c);'],
+  ['js', '$A?.[$B]', 'convert(a, b).c;', '(a?.[b]).c;'],
+  ['js', '$A($B)', 'x = convert(convert(a + b, c)[0], d);', 'x = ((a + b)(c))[0](d);'],
+  ['js', 'await $A', 'convert((a, b), c)?.d;', '(await (a, b))?.d;'],
+  ['js', '$A[$B]', 'convert(convert({}, a), b);', '({}[a])[b];'],
+  ['js', 'new $A($B)', 'convert(a(), b);', 'new (a())(b);'],
+  ['js', 'new $A($B)', 'convert(() => {}, b);', 'new (() => {})(b);'],
+  ['js', '$A || $B', 'convert(a, () => b);', 'a || (() => b);'],
+  ['js', '$A || $B', 'class K extends convert(a, b) {}', 'class K extends (a || b) {}'],
+  ['js', '$B in $A', 'for (let k = convert(a, b); ; ) {}', 'for (let k = (b in a); ; ) {}'],
+  ['py', 'lambda: $A', 'x = f"{convert(a, b)}"', 'x = f"{(lambda: a)}"'],
+  ['py', '$A or $B', 'x = convert(a, lambda: b)', 'x = a or (lambda: b)'],
+  ['py', '$A.get($B)', 'with convert(a\n  .b, c) as k: pass', 'with (a\n  .b).get(c) as k: pass'],
+  ['py', '$A.split(1)', 'with convert(g(a), a\n  .b) as k: pass', 'with g(a).split(1) as k: pass'],
+])('%s: with the fix %j, %j becomes %j', (extension, fix, before, after) => {
+  expect(converted(extension, fix, before)).toBe(after);
+});
+
+// biome-ignore format: a case reads best as one row
+test.each([
+  ['js', '() => $A', 'function* f() { convert(yield a, b); }'],
+  ['js', '$A ** $B', 'convert(await a, b);'],
+  ['py', '$A["key"]', 'x = f"{convert(a, b)}"'],
+])('%s: the fix %j would not compile in %j, which stays', (extension, fix, text) => {
+  expect(converted(extension, fix, text)).toBe(text);
+});
+
+test('a comment is not dropped with an inner match', () => {
+  expect(converted('js', '-$A', 'convert(a, convert(g(/* why */ b), c));')).toContain('/* why */');
+});
+
+test('a call is not moved out of the optional chain that guards it', () => {
+  const recipe = written('js', { pattern: '$A.has($B)' }, 'contains($A, $B)');
+  expect(applied(recipe, 'a.js', 'a?.b.has(c); a.b.has(c);')).toBe('a?.b.has(c); contains(a.b, c);');
+});
+
 test('the only statement of a block is not removed, and the other places still are', () => {
   const recipe = taught('py', ['a()\nprint(1)', 'a()'], ['b()\nprint(c, d)', 'b()']);
   expect(applied(recipe, 'a.py', 'if a:\n    print(1)\nprint(2)\nb()\n')).toBe('if a:\n    print(1)\nb()\n');
