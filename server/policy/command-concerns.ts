@@ -15,6 +15,8 @@ function sweptPaths({ argv, piped }: Invocation, folder: string): string[] {
   const [program, ...args] = argv;
   const operands = args.filter((arg) => !arg.startsWith('-'));
   const named = operands.map((arg) => joinAsGiven(folder, arg)).filter((path) => existsSync(path));
+  // Given two folders outside a repository, git compares them file by file.
+  if (program === 'git' && operands[0] === 'diff') return named.length > 1 ? named : [];
   if (program === 'diff' || (program === 'rg' && piped)) return named;
   // With no path the search covers the working folder. The pattern, or an option's value, may pass for a path.
   const [beforeLast = '', last = ''] = args.slice(-2);

@@ -22,10 +22,15 @@ const bareName = (program: string) =>
     .replace(/\.(exe|com)$/i, '')
     .toLowerCase();
 
+const QUOTING = /\$?'([^']*)'|\$?"((?:\\.|[^"\\])*)"?|\\\n|\\(.)/gs;
+
+function unquoted(_whole: string, single?: string, double?: string, escaped?: string): string {
+  return single ?? double?.replace(/\\\n|\\(["\\$`])/g, '$1') ?? escaped ?? '';
+}
+
 function wordOf({ text }: Node): string {
   return text
-    .replace(/\\\n/g, '')
-    .replace(/'([^']*)'|"|\\(?=[^\\])/g, (_mark, quoted = '') => quoted)
+    .replace(QUOTING, unquoted)
     .replace(/^(~(?=\/|$)|\$HOME\b|\$\{HOME\b[^}]*\}|\$env:USERPROFILE|%USERPROFILE%)/i, () => homedir())
     .replace(/^(\$PWD\b|\$\{PWD\}|\$\(pwd\))/, '.');
 }

@@ -54,9 +54,14 @@ const sed: Rule = ([flag, script = '', ...files]) =>
 /** A second operand is a file to write. */
 const uniq: Rule = (args) => (args.slice(0, -1).every((arg) => /^-[cdui]+$/.test(arg)) ? FILES : undefined);
 
+/** A filter can load any JSON file as a module, so one that does, or that lies in a file, is not understood. */
+const jq: Rule = (args) =>
+  args.some((arg) => /\b(import|include)\s*["#@]|\bmodulemeta\b/.test(arg))
+    ? undefined
+    : without('f', ['from-file', 'run-tests'])(args);
+
 const GIT_READERS = new Set([
   'status',
-  'diff',
   'log',
   'show',
   'blame',
@@ -92,6 +97,7 @@ const git: Rule = (given) => {
   if (action === 'grep')
     // It reads a tracked file through a link that has taken its folder's place.
     return without('O', ['open-files-in-pager'], { opensFiles: true, sweep: { hidden: true, links: true } })(args);
+  if (action === 'diff') return { opensFiles: true, sweep: { hidden: true, links: false } };
   return GIT_READERS.has(action) ? FILES : undefined;
 };
 
@@ -99,7 +105,7 @@ const each = (programs: string, rule: Rule) => programs.split(' ').map((program)
 
 const RULES = new Map<string, Rule>([
   ...each('echo pwd true false sleep seq whoami uname which basename dirname tr', noFiles),
-  ...each('cat head tail wc nl cut rev cmp comm stat realpath readlink jq', without()),
+  ...each('cat head tail wc nl cut rev cmp comm stat realpath readlink', without()),
   ...each('ls du', without('L', ['dereference'])),
   ...each('grep egrep fgrep', grep),
   ...each('node python python3', onlyVersion),
@@ -109,6 +115,7 @@ const RULES = new Map<string, Rule>([
   ['rg', ripgrep],
   ['find', find],
   ['sed', sed],
+  ['jq', jq],
   ['uniq', uniq],
   ['git', git],
 ]);

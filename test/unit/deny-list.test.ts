@@ -24,6 +24,7 @@ test.each([
   ...[`bash -lc 'rm -rf ~'`, `eval "rm -rf $HOME/"`, 'r\\m -rf ~', 'env A=1 timeout 5 rm -rf ~', 'rm -rf build ~ x'],
   ...['if true; then rm -rf ~; fi > log', 'find ~ -delete', 'find / -type f -exec rm {} +', 'Remove-Item -Recurse ~'],
   ...['find -L ~ -delete', 'rm -rf "$HOME"/{*,.*}', 'rm -rf 2>/dev/null ~', 'rm -rf x >/dev/null ~'],
+  ...["rm $'-rf' ~", `sh -c 'sh -c '\\''rm -rf ~'\\'''`, 'bash -c "sh -c \\"rm -rf ~\\""'],
 ])('%j wipes the home or the system', (command) => {
   expect(judge(command)).toMatch(/wipe the home or the system/);
 });
