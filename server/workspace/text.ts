@@ -17,16 +17,29 @@ export function isEvenedOut(buffer: string, raw: string): boolean {
   );
 }
 
+/** How many lines at the end are the same, after those at the start that are. */
+function sharedTail(before: string[], after: string[]): number {
+  const most = Math.min(before.length, after.length);
+  let [head, tail] = [0, 0];
+  while (head < most && before[head] === after[head]) head++;
+  while (head + tail < most && before.at(-tail - 1) === after.at(-tail - 1)) tail++;
+  return tail;
+}
+
 /** `plain` in the form of `original`. Where endings are mixed, each unchanged line keeps its own. */
 export function inFormOf(original: string, plain: string): string {
   const bom = original.startsWith(BOM) ? BOM : '';
   if (!hasMixedEndings(original)) return bom + (original.includes('\r\n') ? plain.replaceAll('\n', '\r\n') : plain);
 
   const rawLines = linesOf(original.slice(bom.length));
+  const [before, after] = [linesOf(toPlain(original)), linesOf(plain)];
+  // The diff could take a new line for an equal one further down, and swap their endings.
+  const tail = sharedTail(before, after);
+  const withoutTail = (lines: string[]) => lines.slice(0, lines.length - tail);
   const result: string[] = [];
   let next = 0;
   let replaced: string[] = [];
-  for (const { added, removed, value } of diffArrays(linesOf(toPlain(original)), linesOf(plain))) {
+  for (const { added, removed, value } of diffArrays(withoutTail(before), withoutTail(after))) {
     if (added) {
       const lines = value.map((line, index) => {
         const model = replaced[index] ?? rawLines[Math.max(next - 1, 0)];
@@ -40,5 +53,5 @@ export function inFormOf(original: string, plain: string): string {
     replaced = removed ? old : [];
     if (!removed) result.push(old.join(''));
   }
-  return bom + result.join('');
+  return bom + result.join('') + rawLines.slice(next).join('');
 }

@@ -18,6 +18,7 @@ describe.each(['disk', 'Zed'])('with files served by %s', (via) => {
       crlf: 'a\r\nb\r\nc\r\n',
       lf: 'a\nb\n',
       mixed: 'a\r\nb\nc\r\nd\n',
+      alike: 'a\nb\nc\nb\r\n',
       marked: '\uFEFFa\r\nb\r\n',
       markedEdit: '\uFEFFa\nb\n',
     });
@@ -28,6 +29,7 @@ describe.each(['disk', 'Zed'])('with files served by %s', (via) => {
       edit('crlf', 'a\nb', 'a\nnew\nb'),
       edit('lf', 'a\r\nb', 'x\r\ny'),
       edit('mixed', 'b\nc', 'B\nC'),
+      edit('alike', 'a\nb\nc', 'x'),
     );
     expect(results[0]).toBe('a\nb');
     expect(rig.read('marked')).toBe('\uFEFFx\r\ny\r\n');
@@ -35,6 +37,7 @@ describe.each(['disk', 'Zed'])('with files served by %s', (via) => {
     expect(rig.read('crlf')).toBe('a\r\nnew\r\nb\r\nc\r\n');
     expect(rig.read('lf')).toBe('x\ny\n');
     expect(rig.read('mixed')).toBe('a\r\nB\nC\r\nd\n');
+    expect(rig.read('alike')).toBe('x\nb\r\n');
   });
 
   test('a file that is not UTF-8 keeps its bytes', async () => {

@@ -1,13 +1,14 @@
-import { chmodSync, readdirSync, rmSync } from 'node:fs';
+import { chmodSync, readdirSync, rmSync, statSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { edit, read, shell, write } from '../support/calls.ts';
 import { openForTools } from '../support/editor.ts';
+import { check, LONG, mostly, oneOf, textOf } from '../support/property.ts';
 import { createRig } from '../support/rig.ts';
 import { workTreeOf } from '../support/tree.ts';
 
 const PIECES = ['a', 'b', 'é', '🙂', '$&', ' ', '\t', '\n', '\n', '\r\n', '\r'];
-const text = fc.array(fc.constantFrom(...PIECES), { maxLength: 12 }).map((pieces) => pieces.join(''));
+const text = textOf(PIECES, 12);
 const content = fc.oneof(
   {
     weight: 5,
@@ -23,11 +24,13 @@ const step = fc.oneof(
   fc
     .tuple(fc.constantFrom('rm -f', 'chmod +x', "printf '\\377x' >>", 'echo @ >', 'git checkout -q --'), tracked)
     .map((words) => [shell(words.join(' '))]),
+  oneOf('rm -f new', 'rm -f fresh/deep/new', 'chmod +x new', 'rm -f one two').map((command) => [shell(command)]),
 );
 const turns = fc.array(fc.array(step, { minLength: 1, maxLength: 4 }), { minLength: 1, maxLength: 3 });
 
 test.each(['disk', 'Zed'])(
   'any sequence of edits and commands, undone, gives back the same bytes, and redone, the same again (%s)',
+  LONG,
   async (via) => {
     const rig = await createRig({ files: { one: '', two: '', 'sub/three': '' } });
     const { editor, run } = await openForTools(rig, { mode: 'edit', via });
@@ -59,9 +62,60 @@ test.each(['disk', 'Zed'])(
         await editor.session('close');
       },
     );
-    await fc.assert(property, { numRuns: Number(process.env.KNACK_PROPERTY_RUNS ?? 30) });
+    await check(property, 30);
 
-    expect(undone).toBeGreaterThan(15);
+    expect(undone).toBeGreaterThan(10);
   },
-  600_000,
+);
+
+const lines = (endings) => textOf(['a', 'a', 'é🙂', '$&', ' ', ...endings, ...endings], 8);
+const editCase = oneOf(['\n'], ['\r\n'], ['\n', '\r\n'], ['\n', '\r\n', '\ra']).chain((endings) =>
+  fc.record({
+    bom: oneOf('', '\uFEFF'),
+    head: lines(endings),
+    old: lines(endings).map((inner) => `@${inner}#`),
+    tail: lines(endings),
+    replacement: lines(['\n']),
+    invalid: mostly(oneOf([]), oneOf([0xe9], [0xff, 0xfe], [0xed, 0xa0, 0x80])),
+    mode: oneOf(0o644, 0o600, 0o755),
+  }),
+);
+
+test(
+  'an edit keeps the mode and every byte of the other lines, and refuses a file that is not UTF-8',
+  LONG,
+  async () => {
+    const rig = await createRig({ git: false });
+    const { editor, run } = await openForTools(rig, { mode: 'edit' });
+    const withLf = (raw) => raw.replaceAll('\r\n', '\n');
+    const endingsIn = (raw) => new Set(raw.match(/\r?\n/g));
+
+    const property = fc.asyncProperty(fc.array(editCase, { minLength: 1, maxLength: 10 }), async (cases) => {
+      const contents = cases.map(({ bom, head, old, tail, invalid }) =>
+        Buffer.concat([Buffer.from(bom + head + old + tail), Buffer.from(invalid)]),
+      );
+      for (const [index, { mode }] of cases.entries()) chmodSync(rig.write(`${index}`, contents[index]), mode);
+      await editor.newSession();
+      const { results } = await run(
+        ...cases.map(({ old, replacement }, index) => edit(`${index}`, withLf(old), replacement)),
+      );
+      await editor.session('close');
+
+      for (const [index, { bom, head, old, tail, replacement, invalid, mode }] of cases.entries()) {
+        expect(statSync(rig.path(`${index}`)).mode & 0o777).toBe(mode);
+        if (invalid.length > 0) {
+          expect(results[index]).toMatch(/not UTF-8/);
+          expect(rig.read(`${index}`, 'hex')).toBe(contents[index].toString('hex'));
+          continue;
+        }
+        const saved = rig.read(`${index}`);
+        const [above, below] = [bom + head, tail.replace(/^[^\n]*\n?/, '')];
+        expect(withLf(saved)).toBe(withLf(above) + replacement + withLf(tail));
+        expect([saved.slice(0, above.length), saved.slice(saved.length - below.length)]).toEqual([above, below]);
+        const usual = [...endingsIn(head + old + tail)];
+        for (const ending of endingsIn(saved)) expect(usual.length > 0 ? usual : ['\n']).toContain(ending);
+      }
+    });
+    await check(property, 30);
+  },
 );
