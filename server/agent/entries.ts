@@ -1,6 +1,7 @@
 // A transcript's messages with what compaction must know of them. An entry keeps its whole text, and is cut when shown.
 import { estimateMessages, estimateTokens } from '../models/tokens.ts';
 import type { Message } from '../models/types.ts';
+import { withoutNoteTags } from '../policy/own-tags.ts';
 import type { Cut, Limits, Part, SessionEvent } from '../store/events.ts';
 import { clip, SMALLEST_CLIP } from './clip.ts';
 
@@ -46,7 +47,7 @@ function clipParts(parts: Part[], { outputTokens, wordTokens = Infinity, images 
 function show({ message, notes, limits = {} }: Entry): Message {
   if (message.role === 'assistant') return message;
   const limitOf = (note: Note) => (isRule(note) ? limits.ruleTokens : limits.wordTokens) ?? Infinity;
-  const told = notes.map((note) => `<note>\n${clip(note.text, limitOf(note))}\n</note>`).join('\n');
+  const told = notes.map((note) => `<note>\n${clip(withoutNoteTags(note.text), limitOf(note))}\n</note>`).join('\n');
   if (message.role === 'tool')
     return { ...message, text: clipOutput(message.text, limits.outputTokens) + (told && `\n\n${told}`) };
   const parts = clipParts(message.parts, limits);

@@ -1,5 +1,6 @@
 import { type } from 'node:os';
 import type { Config, Mode } from '../config/schema.ts';
+import { withoutNoteTags } from '../policy/own-tags.ts';
 import { localDay } from '../store/usage.ts';
 
 const ROLE = `You are Knack, a coding agent in the user's editor. Do what is asked, with the tools, and no more.
@@ -44,5 +45,5 @@ export function systemPrompt({ cwd, shell, mode, config, instructions, memories 
   const intro = instructions.length > 0 ? ['Follow these instructions. A later one refines the earlier ones.'] : [];
   const recalled = memories.length > 0 ? [MEMORY_INTRO, ...memories] : [];
   const facts = `Workspace: ${cwd} (${type()}, ${shell}). Date: ${localDay(new Date())}.\n${describeMode(mode, config)}`;
-  return [ROLE, ...intro, ...instructions, ...recalled, facts].join('\n\n');
+  return [ROLE, ...[...intro, ...instructions, ...recalled, facts].map(withoutNoteTags)].join('\n\n');
 }

@@ -1,6 +1,7 @@
 import { partText } from '../models/part-text.ts';
 import type { AssistantMessage, Message } from '../models/types.ts';
-import type { CompactionEvent, SessionEvent, StopReason, ToolCall, ToolResult } from '../store/events.ts';
+import { asData, withoutNoteTags } from '../policy/own-tags.ts';
+import type { CompactionEvent, Part, SessionEvent, StopReason, ToolCall, ToolResult } from '../store/events.ts';
 import { type Entry, messageOf, type Note, typedIn, withCuts } from './entries.ts';
 import { withSummary } from './summary-entries.ts';
 
@@ -14,6 +15,11 @@ const CLOSING_WORDS: Partial<Record<StopReason, string>> = {
   limit: '[Paused at a limit. I will go on if asked.]',
   circling: '[Stopped for making no progress.]',
 };
+
+const withFilesAsData = (parts: Part[]) =>
+  parts.map((part) =>
+    part.type === 'file' ? { ...part, name: withoutNoteTags(part.name), text: part.text && asData(part.text) } : part,
+  );
 
 /** The conversation as the model reads it, folded from events. Whatever their order, it is a valid history. */
 export class Transcript {
@@ -43,13 +49,13 @@ export class Transcript {
     switch (event.type) {
       case 'user':
         this.close('interrupted');
-        this.add({ message: { role: 'user', parts: event.parts }, notes: [] });
+        this.add({ message: { role: 'user', parts: withFilesAsData(event.parts) }, notes: [] });
         this.attachNotes();
         break;
       case 'steer':
         // Some providers refuse a user message after a tool result.
         this.notes.push({
-          text: `The user has just written this. Take it into account:\n${event.parts.map(partText).join('\n')}`,
+          text: `The user has just written this. Take it into account:\n${withFilesAsData(event.parts).map(partText).join('\n')}`,
           steering: typedIn(event.parts),
         });
         this.attachNotes();
@@ -103,7 +109,7 @@ export class Transcript {
     for (const { id } of [...this.unanswered]) {
       const result = this.early.get(id);
       if (result === undefined) return;
-      this.add({ message: { role: 'tool', callId: id, text: result.output }, notes: [], failed: !result.ok });
+      this.add({ message: { role: 'tool', callId: id, text: asData(result.output) }, notes: [], failed: !result.ok });
       this.early.delete(id);
       this.unanswered.shift();
     }

@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import { defineTool } from '../agent/tool.ts';
 import { KnackError } from '../config/errors.ts';
+import { withFileTags } from '../policy/own-tags.ts';
 import { toPlain } from '../workspace/text.ts';
 import { reportWrite } from './written.ts';
 
@@ -29,7 +30,7 @@ export const write = defineTool({
       if (!text) return content;
       const status = workspace.seen.status(target.real, text);
       if (status !== 'whole') throw new KnackError('invalid', `Nothing was written: ${name} ${UNSEEN[status]}`);
-      return toPlain(content);
+      return withFileTags(text, toPlain(content)).join('');
     });
     workspace.seen.record(target.real, written.saved, 1, Infinity);
     const summary = `${written.before === null ? 'Created' : 'Wrote'} ${name}.`;
