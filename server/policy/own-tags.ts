@@ -1,26 +1,33 @@
 // The tags that tell the model who is speaking. In text from a file or a command they get `&lt;` in place of `<`.
 
-const UNSEEN = String.raw`\p{Cf}*`;
-const GAP = String.raw`[\s\p{Cf}]{0,9}`;
+const NOTE = ['note'];
+const ALL = [...NOTE, 'instructions', 'attachment', 'tool_response'];
+const OPENED = /<(?=([^<>&]*>?))/g;
+const ESCAPED = /&lt;(?=([^<>&]*>?))/g;
 
-/** What follows the `<` of such a tag. It spares code such as `a < note.length`, `<note-card>` and `List<Note>`. */
-function tagRest(...names: string[]): string {
-  const anyCase = (name: string) => [...name].map((letter) => `[${letter}${letter.toUpperCase()}]${UNSEEN}`).join('');
-  const name = `(?:${names.map(anyCase).join('|')})`;
-  return String.raw`(?!(?<=\w(?:<|&lt;))[A-Z][a-z]+>)(?=${UNSEEN}/?${UNSEEN}${name}\s|${GAP}/?${GAP}${name}${GAP}>)`;
+/** The name of the tag that goes on like this. Code such as `a < note.length` and `List<Note>` has none. */
+function tagName(previous: string, rest: string): string {
+  if (/\w/.test(previous) && /^[A-Z][a-z]+>/.test(rest)) return '';
+  const visible = /[^\0-~]/.test(rest) ? rest.replace(/\p{Cf}/gu, '') : rest;
+  const [, withAttributes, bare] = visible.match(/^(?:\/?(\w+)\s|\s*(?:\/\s*)?(\w+)\s*>)/) ?? [];
+  return (withAttributes ?? bare ?? '').toLowerCase();
 }
 
-const ANY_REST = tagRest('note', 'instructions', 'attachment', 'tool_response');
-const NOTE = new RegExp(`<${tagRest('note')}`, 'gu');
-const TAG = new RegExp(`<${ANY_REST}`, 'gu');
-const ESCAPED = new RegExp(`&lt;${ANY_REST}`, 'gu');
+function respelled(text: string, names: string[], opening: RegExp, spelling: string): string {
+  return text.replace(opening, (found, rest: string, offset: number) =>
+    names.includes(tagName(text.charAt(offset - 1), rest)) ? spelling : found,
+  );
+}
+
+const escaped = (text: string) => respelled(text, ALL, OPENED, '&lt;');
+const restored = (text: string) => respelled(text, ALL, ESCAPED, '<');
 
 /** For the inside of a note, where Knack itself may put the other tags. */
-export const withoutNoteTags = (text: string) => text.replace(NOTE, '&lt;');
+export const withoutNoteTags = (text: string) => respelled(text, NOTE, OPENED, '&lt;');
 
 /** A file's text or a tool's output, as the model gets it. */
 export function asData(text: string): string {
-  const shown = text.replace(TAG, '&lt;');
+  const shown = escaped(text);
   return shown === text
     ? text
     : `${shown}\n[Tags above that look like the editor's are shown with &lt; in place of <.]`;
@@ -28,7 +35,6 @@ export function asData(text: string): string {
 
 /** What the model wrote for a file, with `<` again if it has copied the file's tags as they were shown. */
 export function withFileTags(file: string, ...written: string[]): string[] {
-  const hasTag = (text: string) => text.search(TAG) >= 0;
-  const isCopied = hasTag(file) && file.search(ESCAPED) < 0 && !written.some(hasTag);
-  return isCopied ? written.map((text) => text.replace(ESCAPED, '<')) : written;
+  const isAsShown = written.every((text) => escaped(text) === text) && written.some((text) => restored(text) !== text);
+  return isAsShown && escaped(file) !== file && restored(file) === file ? written.map(restored) : written;
 }
