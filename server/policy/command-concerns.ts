@@ -11,13 +11,17 @@ function couldBeOpened(path: string, cannotBeMade: boolean): boolean {
   return existsSync(path) || (!cannotBeMade && dirname(folder) !== folder && existsSync(folder));
 }
 
-function sweptPaths({ argv, piped }: Invocation, folder: string): string[] {
-  const [program, ...args] = argv;
+/** ripgrep turns to the folder after all if its input is redirected, or may hold its patterns. */
+const searchesPipe = ({ argv, piped, inputs }: Invocation) =>
+  argv[0] === 'rg' && piped && inputs.length === 0 && !argv.some((arg) => /^(-[^-]*f|--file(=|$))/.test(arg));
+
+function sweptPaths(invocation: Invocation, folder: string): string[] {
+  const [program, ...args] = invocation.argv;
   const operands = args.filter((arg) => !arg.startsWith('-'));
   const named = operands.map((arg) => joinAsGiven(folder, arg)).filter((path) => existsSync(path));
   // Given two folders outside a repository, git compares them file by file.
   if (program === 'git' && operands[0] === 'diff') return named.length > 1 ? named : [];
-  if (program === 'diff' || (program === 'rg' && piped)) return named;
+  if (program === 'diff' || searchesPipe(invocation)) return named;
   // With no path the search covers the working folder. The pattern, or an option's value, may pass for a path.
   const [beforeLast = '', last = ''] = args.slice(-2);
   const endsInPath = operands.length > 1 && ![beforeLast, last].some((arg) => arg.startsWith('-'));

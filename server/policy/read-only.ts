@@ -51,6 +51,12 @@ const find: Rule = (args) =>
 const sed: Rule = ([flag, script = '', ...files]) =>
   flag === '-n' && /^(\d+|\$)(,(\d+|\$))?p$/.test(script) && !files.some(isOption) ? FILES : undefined;
 
+/** A folder that an option names would be read without being swept. */
+const diff = without('l', ['paginate', 'from-file', 'to-file'], {
+  opensFiles: true,
+  sweep: { hidden: true, links: true },
+});
+
 /** A second operand is a file to write. */
 const uniq: Rule = (args) => (args.slice(0, -1).every((arg) => /^-[cdui]+$/.test(arg)) ? FILES : undefined);
 
@@ -109,7 +115,7 @@ const RULES = new Map<string, Rule>([
   ...each('ls du', without('L', ['dereference'])),
   ...each('grep egrep fgrep', grep),
   ...each('node python python3', onlyVersion),
-  ['diff', without('l', ['paginate'], { opensFiles: true, sweep: { hidden: true, links: true } })],
+  ['diff', diff],
   ['sort', without('oT', ['output', 'compress-program', 'temporary-directory'])],
   ['tree', without('oRl')],
   ['rg', ripgrep],

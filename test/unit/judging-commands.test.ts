@@ -23,7 +23,7 @@ const READING = [
   ...['git show 2>&1', 'ls 2>/dev/null || true', 'wc -l < a.txt', 'cat src/*.txt', "sed -n '1,5p' a.txt"],
   ...['find . -name "*.txt" -type f', 'grep -rn "a b" src', 'git log --oneline -5', 'git show HEAD~1:a.txt'],
   ...["echo '$(rm a.txt)'", 'echo "a > b; rm c"', 'grep "a$" a.txt', 'grep /api/ a.txt', 'git branch -a'],
-  ...['git diff HEAD .', 'git diff -- src a.txt', 'jq .import a.txt'],
+  ...['git diff HEAD .', 'git diff -- src a.txt', 'jq .import a.txt', 'ls | rg a'],
 ];
 const NOT_READING = [
   ...['git show > f', 'ls >> f', 'ls &> f', 'ls >| f', 'ls >& f', 'ls 2>f', 'cat <> f', '> f', 'ls &', 'ls | tee f'],
@@ -34,11 +34,13 @@ const NOT_READING = [
   ...['uniq a.txt 2>/dev/null f', 'rg --pre ./x a', 'tree -o f', 'git diff --output=f', 'git grep -Orm a'],
   ...['git -c core.pager=x log', 'git branch new', 'git tag v1', 'git stash', 'X=1 ls', 'env rm a.txt', './ls'],
   ...['cd odd && sort *', 'node -e 1', 'xargs rm', 'jq -nf a.txt', `jq -n 'import "secrets" as $s; $s'`],
+  'diff -N --to-file=. src',
 ];
 const PRYING = [
   ...['cat .env', 'cat .e"n"v', 'cat .en?', 'cat < .env', 'cat src/../.env', 'cd src && cat ../.env', 'grep -r a .'],
   ...['grep -f.env a.txt', 'grep --file=.env a.txt', 'git show HEAD:.env', 'rg a', 'cat ../outside/a', 'ls ..'],
   ...['cat out/a', 'cat out/../outside/a', 'cd out && ls', 'cd missing; cat .env', 'diff -r . src', 'git diff . src'],
+  ...['echo a | rg -uu -f -', 'echo a | rg -uu a </dev/null'],
 ];
 
 function tableProject() {
