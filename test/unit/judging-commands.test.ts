@@ -40,7 +40,7 @@ const PRYING = [
   ...['cat .env', 'cat .e"n"v', 'cat .en?', 'cat < .env', 'cat src/../.env', 'cd src && cat ../.env', 'grep -r a .'],
   ...['grep -f.env a.txt', 'grep --file=.env a.txt', 'git show HEAD:.env', 'rg a', 'cat ../outside/a', 'ls ..'],
   ...['cat out/a', 'cat out/../outside/a', 'cd out && ls', 'cd missing; cat .env', 'diff -r . src', 'git diff . src'],
-  ...['echo a | rg -uu -f -', 'echo a | rg -uu a </dev/null'],
+  ...['echo a | rg -uu -f -', 'echo a | rg -uu a < src'],
 ];
 
 function tableProject() {
