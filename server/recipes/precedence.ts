@@ -11,7 +11,7 @@ export const isFragile = (node: Node): boolean => isOperation(node) || FRAGILE.t
 export const isJavaScript = ({ language }: Tree) => familyOf(language) === 'JavaScript';
 const isPython = ({ language }: Tree) => familyOf(language) === 'Python';
 
-const PIECES = /"""[\s\S]*?"""|'{3}[\s\S]*?'{3}|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|./gs;
+const PIECES = /"""[\s\S]*?"""|'{3}[\s\S]*?'{3}|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\\n])*'|./gs;
 
 /** The code with all its brackets and strings emptied. */
 export function outsideBrackets(code: string): string {
@@ -99,6 +99,7 @@ function clashes(span: Span, node: Node): boolean {
     );
   }
   if (!isPython(tree)) return false;
+  if (/\bawait\s+$/.test(before) && /^lambda\b/.test(bare)) return true;
   if (node.kind === 'string' || isInFormatString(node)) if (before.endsWith('{') && /^\{|:/.test(bare)) return true;
   return breaksStatement(
     tree.text.slice(span.start, span.end),

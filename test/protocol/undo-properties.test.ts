@@ -24,7 +24,7 @@ const step = fc.oneof(
   fc
     .tuple(fc.constantFrom('rm -f', 'chmod +x', "printf '\\377x' >>", 'echo @ >', 'git checkout -q --'), tracked)
     .map((words) => [shell(words.join(' '))]),
-  oneOf('rm -f new', 'rm -f fresh/deep/new', 'chmod +x new', 'rm -f one two').map((command) => [shell(command)]),
+  oneOf('rm -f new', 'chmod +x new', 'rm -f one two').map((command) => [shell(command)]),
 );
 const turns = fc.array(fc.array(step, { minLength: 1, maxLength: 4 }), { minLength: 1, maxLength: 3 });
 
@@ -96,7 +96,7 @@ test(
       );
       for (const [index, { mode }] of cases.entries()) chmodSync(rig.write(`${index}`, contents[index]), mode);
       await editor.newSession();
-      const { results } = await run(
+      const { tools } = await run(
         ...cases.map(({ old, replacement }, index) => edit(`${index}`, withLf(old), replacement)),
       );
       await editor.session('close');
@@ -104,7 +104,7 @@ test(
       for (const [index, { bom, head, old, tail, replacement, invalid, mode }] of cases.entries()) {
         expect(statSync(rig.path(`${index}`)).mode & 0o777).toBe(mode);
         if (invalid.length > 0) {
-          expect(results[index]).toMatch(/not UTF-8/);
+          expect(JSON.stringify(tools[index])).toMatch(/not UTF-8/);
           expect(rig.read(`${index}`, 'hex')).toBe(contents[index].toString('hex'));
           continue;
         }

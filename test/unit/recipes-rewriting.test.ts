@@ -65,6 +65,7 @@ test.each([
   ['js', '$A || $B', 'class K extends convert(a, b) {}', 'class K extends (a || b) {}'],
   ['js', '$B in $A', 'for (let k = convert(a, b); ; ) {}', 'for (let k = (b in a); ; ) {}'],
   ['py', 'lambda: $A', 'x = f"{convert(a, b)}"', 'x = f"{(lambda: a)}"'],
+  ['py', '$A + $B', "x = convert(g( # isn't\n  a), 'b').c", "x = (g( # isn't\n  a) + 'b').c"],
   ['py', '$A or $B', 'x = convert(a, lambda: b)', 'x = a or (lambda: b)'],
   ['py', '$A.get($B)', 'with convert(a\n  .b, c) as k: pass', 'with (a\n  .b).get(c) as k: pass'],
   ['py', '$A.split(1)', 'with convert(g(a), a\n  .b) as k: pass', 'with g(a).split(1) as k: pass'],
