@@ -85,7 +85,7 @@ test(
   'an edit keeps the mode and every byte of the other lines, and refuses a file that is not UTF-8',
   LONG,
   async () => {
-    const rig = await createRig({ git: false });
+    const rig = await createRig({ git: false, config: 'learning: { guides: false }' });
     const { editor, run } = await openForTools(rig, { mode: 'edit' });
     const withLf = (raw) => raw.replaceAll('\r\n', '\n');
     const endingsIn = (raw) => new Set(raw.match(/\r?\n/g));
