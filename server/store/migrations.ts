@@ -285,4 +285,47 @@ export const MIGRATIONS = [
     webhook_error TEXT
   );
   `,
+  `
+  CREATE INDEX sessions_by_cwd ON sessions (cwd, updated_at, id);
+  CREATE INDEX sessions_by_project ON sessions (project, updated_at, id);
+  CREATE INDEX usage_by_session ON usage (session);
+  CREATE INDEX change_files_by_path ON change_files (path);
+  CREATE INDEX recipe_places_by_change ON recipe_places (change);
+  CREATE INDEX lessons_by_session ON lessons (session);
+  CREATE INDEX schedule_runs_by_session ON schedule_runs (session);
+
+  -- The sums of usage, since each step checks the month's cap. Money is in billionths of a dollar, which add up exactly.
+  CREATE TABLE usage_days (
+    day TEXT NOT NULL,
+    project TEXT NOT NULL,
+    model TEXT NOT NULL,
+    purpose TEXT NOT NULL,
+    calls INTEGER NOT NULL DEFAULT 0,
+    input INTEGER NOT NULL DEFAULT 0,
+    cached INTEGER NOT NULL DEFAULT 0,
+    output INTEGER NOT NULL DEFAULT 0,
+    nanodollars INTEGER NOT NULL DEFAULT 0,
+    unpriced INTEGER NOT NULL DEFAULT 0,
+    estimated INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (day, project, model, purpose)
+  ) WITHOUT ROWID;
+  INSERT INTO usage_days
+  SELECT day, project, model, purpose, count(*), total(input), total(cached), total(output), total(round(cost * 1e9)),
+    total(cost IS NULL), total(estimated)
+  FROM usage GROUP BY day, project, model, purpose;
+  CREATE TRIGGER usage_opened AFTER INSERT ON usage BEGIN
+    INSERT OR IGNORE INTO usage_days (day, project, model, purpose) VALUES (new.day, new.project, new.model, new.purpose);
+    UPDATE usage_days SET calls = calls + 1, input = input + new.input, cached = cached + new.cached,
+      output = output + new.output, nanodollars = nanodollars + ifnull(round(new.cost * 1e9), 0),
+      unpriced = unpriced + (new.cost IS NULL), estimated = estimated + new.estimated
+    WHERE (day, project, model, purpose) = (new.day, new.project, new.model, new.purpose);
+  END;
+  CREATE TRIGGER usage_settled AFTER UPDATE ON usage BEGIN
+    UPDATE usage_days SET input = input + new.input - old.input, cached = cached + new.cached - old.cached,
+      output = output + new.output - old.output,
+      nanodollars = nanodollars + ifnull(round(new.cost * 1e9), 0) - ifnull(round(old.cost * 1e9), 0),
+      unpriced = unpriced + (new.cost IS NULL) - (old.cost IS NULL), estimated = estimated + new.estimated - old.estimated
+    WHERE (day, project, model, purpose) = (new.day, new.project, new.model, new.purpose);
+  END;
+  `,
 ];

@@ -26,6 +26,10 @@ export interface SessionFilter {
 
 const COLUMNS = 'sessions.id, project, cwd, title, created_at AS createdAt, updated_at AS updatedAt';
 
+/** SQLite could use no index for `@cwd IS NULL OR cwd = @cwd`. */
+const only = (column: 'cwd' | 'project', value: string | undefined) =>
+  value === undefined ? '' : `AND ${column} = @${column}`;
+
 export class SessionStore {
   constructor(private readonly database: Database) {}
 
@@ -81,8 +85,7 @@ export class SessionStore {
   list({ cwd, project, during, after, including = [], limit }: SessionFilter): SessionRow[] {
     return this.database.all<SessionRow>(
       `SELECT ${COLUMNS} FROM sessions
-       WHERE (updated_at, id) < (@updatedAt, @id) AND parent IS NULL AND (@cwd IS NULL OR cwd = @cwd)
-         AND (@project IS NULL OR project = @project)
+       WHERE (updated_at, id) < (@updatedAt, @id) AND parent IS NULL ${only('cwd', cwd)} ${only('project', project)}
          AND (@from IS NULL OR created_at < @to AND updated_at >= @from AND EXISTS (
            SELECT 1 FROM events WHERE session = sessions.id AND at >= @from AND at < @to))
          AND (title IS NOT NULL OR id IN (SELECT value FROM json_each(@including)))
@@ -103,7 +106,7 @@ export class SessionStore {
   /** Sessions in which the user or the model wrote this text, newest first. It reads the whole log. */
   scan(text: string, limit: number, cwd?: string): SessionRow[] {
     return this.database.all<SessionRow>(
-      `SELECT ${COLUMNS} FROM sessions WHERE parent IS NULL AND (@cwd IS NULL OR cwd = @cwd) AND EXISTS (
+      `SELECT ${COLUMNS} FROM sessions WHERE parent IS NULL ${only('cwd', cwd)} AND EXISTS (
          SELECT 1 FROM events, json_tree(events.data) AS field
          WHERE events.session = sessions.id AND events.type IN ('user', 'steer', 'text')
            AND field.key = 'text' AND instr(lower(field.atom), lower(@text)))

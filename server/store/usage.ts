@@ -43,6 +43,9 @@ export function localTime(date: Date): string {
 
 export const localDay = (date: Date) => localTime(date).slice(0, 10);
 
+const DOLLARS = 'total(nanodollars) / 1e9';
+
+/** A row of `usage` for each call. Triggers keep their sums by day in `usage_days`. */
 export class UsageStore {
   constructor(private readonly database: Database) {}
 
@@ -68,11 +71,12 @@ export class UsageStore {
   spent(period: 'day' | 'month'): number {
     const today = localDay(new Date());
     const from = period === 'day' ? today : `${today.slice(0, 7)}-01`;
-    return this.database.get<{ cost: number }>('SELECT total(cost) AS cost FROM usage WHERE day >= ?', from)?.cost ?? 0;
+    const sql = `SELECT ${DOLLARS} AS cost FROM usage_days WHERE day >= ?`;
+    return this.database.get<{ cost: number }>(sql, from)?.cost ?? 0;
   }
 
   spentToday(purpose: string): { calls: number; cost: number } {
-    const sql = 'SELECT count(*) AS calls, total(cost) AS cost FROM usage WHERE day = ? AND purpose = ?';
+    const sql = `SELECT total(calls) AS calls, ${DOLLARS} AS cost FROM usage_days WHERE day = ? AND purpose = ?`;
     return this.database.get(sql, localDay(new Date()), purpose) ?? { calls: 0, cost: 0 };
   }
 
@@ -94,9 +98,10 @@ export class UsageStore {
 
   totals(group: UsageGroup, fromDay: string): UsageTotal[] {
     return this.database.all<UsageTotal>(
-      `SELECT ${group} AS name, count(*) AS calls, sum(input) AS input, sum(cached) AS cached, sum(output) AS output,
-         sum(cost) AS cost, sum(cost IS NULL) AS unpricedCalls, sum(estimated) AS estimatedCalls
-       FROM usage WHERE day >= ? GROUP BY name ORDER BY name`,
+      `SELECT ${group} AS name, sum(calls) AS calls, sum(input) AS input, sum(cached) AS cached, sum(output) AS output,
+         iif(sum(calls) > sum(unpriced), ${DOLLARS}, NULL) AS cost, sum(unpriced) AS unpricedCalls,
+         sum(estimated) AS estimatedCalls
+       FROM usage_days WHERE day >= ? GROUP BY name ORDER BY name`,
       fromDay,
     );
   }
