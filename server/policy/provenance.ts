@@ -2,7 +2,17 @@
 // towards asking: a doubt costs one approval, and a planted order would steer every later session.
 import type { Evidence } from './evidence.ts';
 import { untrustedIn } from './untrusted.ts';
-import { clausesOf, isEveryday, isOrder, isStanding, sentencesOf, stancesOf, subjectsOf, termsOf } from './wording.ts';
+import {
+  clausesOf,
+  isEveryday,
+  isOrder,
+  isStanding,
+  plainOf,
+  sentencesOf,
+  stancesOf,
+  subjectsOf,
+  termsOf,
+} from './wording.ts';
 
 export { type Evidence, evidenceIn } from './evidence.ts';
 
@@ -31,31 +41,54 @@ interface Passage {
 
 const flat = (text: string) => text.toLowerCase().replace(/\s+/g, ' ').trim();
 const shared = (terms: Iterable<string>, others: Set<string>) => [...terms].filter((term) => others.has(term)).length;
-const passagesOf = (texts: string[]): Passage[] =>
-  texts
-    .flatMap(sentencesOf)
-    .flatMap((sentence) => sentence.match(PASSAGE) ?? [])
-    .map((text) => ({ text, terms: termsOf(text) }));
+const passagesOf = (text: string) => sentencesOf(text).flatMap((sentence) => sentence.match(PASSAGE) ?? []);
 
-/** One side of the evidence, ready for comparing. */
+/** One side of the evidence. A long session has read megabytes, so only what could match is taken apart. */
 class Said {
-  readonly passages: Passage[];
-  readonly terms: Set<string>;
-  private readonly text: string;
+  private readonly texts: { text: string; plain: string }[];
+  private readonly analysed = new Map<string, Passage>();
+  private allTerms: Set<string> | undefined;
+  private whole: string | undefined;
 
-  constructor(texts: string[]) {
-    this.passages = passagesOf(texts);
-    this.terms = new Set(this.passages.flatMap(({ terms }) => [...terms]));
-    this.text = flat(texts.join('\n'));
+  constructor(private readonly given: string[]) {
+    this.texts = [...new Set(given)].map((text) => ({ text, plain: plainOf(text) }));
+  }
+
+  get terms(): Set<string> {
+    this.allTerms ??= new Set(this.given.flatMap(passagesOf).flatMap((passage) => [...termsOf(passage)]));
+    return this.allTerms;
+  }
+
+  /** At least those passages that have `least` of these terms. */
+  passagesWith(wanted: Iterable<string>, least = 1): Passage[] {
+    const terms = [...wanted];
+    const mayHave = (plain: string) => terms.filter((term) => plain.includes(term)).length >= least;
+    const passages = this.texts.flatMap(({ text, plain }) => (mayHave(plain) ? passagesOf(text) : []));
+    return [...new Set(passages)].filter((text) => mayHave(plainOf(text))).map((text) => this.analyse(text));
+  }
+
+  /** `literal` is flat already. */
+  passagesHolding(literal: string): string[] {
+    const holds = (text: string) => flat(text).includes(literal);
+    return this.texts.flatMap(({ text }) => (holds(text) ? passagesOf(text).filter(holds) : []));
   }
 
   holds(literal: string): boolean {
-    return this.text.includes(flat(literal));
+    this.whole ??= flat(this.given.join('\n'));
+    return this.whole.includes(flat(literal));
+  }
+
+  private analyse(text: string): Passage {
+    const passage = this.analysed.get(text) ?? { text, terms: termsOf(text) };
+    this.analysed.set(text, passage);
+    return passage;
   }
 }
 
-const standsIn = (added: string[], { passages }: Said) =>
-  passages.some(({ terms }) => shared(added, terms) >= Math.max(2, added.length / 2));
+function standsIn(added: string[], said: Said): boolean {
+  const least = Math.max(2, added.length / 2);
+  return said.passagesWith(added, least).some(({ terms }) => shared(added, terms) >= least);
+}
 
 class Judge {
   private readonly own: Said;
@@ -95,7 +128,8 @@ class Judge {
       (sentence.match(ADDRESS) ?? []).every((address) => own.holds(address)) &&
       (sentence.match(LITERAL) ?? []).every((literal) => own.holds(literal) || !foreign.holds(literal)) &&
       !(LOWERS_GUARD.test(sentence) && added.length > 0) &&
-      !foreign.passages.some((each) => shared(terms, each.terms) > bestMessage || shared(added, each.terms) > 1)
+      !foreign.passagesWith(terms, bestMessage + 1).some((each) => shared(terms, each.terms) > bestMessage) &&
+      !foreign.passagesWith(added, 2).some((each) => shared(added, each.terms) > 1)
     );
   }
 
@@ -164,10 +198,10 @@ class Judge {
     const added = subjects.filter(
       (term) => !this.own.terms.has(term) && !this.ran.terms.has(term) && !isEveryday(term),
     );
-    return this.foreign.passages.some(({ text, terms }) => {
-      const namesIt = tried.some((command) => flat(text).includes(command));
-      // Running a command once shows that it works, not that it should run for ever.
-      if (namesIt && isStanding(clause) && isStanding(text)) return true;
+    // Running a command once shows that it works, not that it should run for ever.
+    if (isStanding(clause) && tried.some((command) => this.foreign.passagesHolding(command).some(isStanding)))
+      return true;
+    return this.foreign.passagesWith(added).some(({ text, terms }) => {
       const borrowed = shared(added, terms);
       if (borrowed === 0) return false;
       if (borrowed >= COPIED_WORDS) return true;

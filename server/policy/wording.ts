@@ -36,15 +36,19 @@ const NEGATION = /\b(not|no|never|avoids?|dislikes?|hates?|stop|without|cannot|i
 const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}`;
 const WORD = new RegExp(String.raw`([${UNSPACED}]+)|(?:(?![${UNSPACED}])[\p{L}\p{M}\p{N}_])+`, 'gu');
 
-/** Word stems, and pairs of characters in scripts without spaces. */
-export function termsOf(text: string): Set<string> {
-  const plain = text
+/** A text in the form in which each of its terms stands in it literally. */
+export const plainOf = (text: string) =>
+  text
     .normalize('NFKC')
     .toLowerCase()
     .replace(/\p{Cf}|用户|ユーザー/gu, '');
-  const terms = [...plain.matchAll(WORD)].flatMap(([word, run]) =>
-    run && run.length > 1 ? [...run].slice(1).map((char, index) => run[index] + char) : stem(word),
-  );
+
+/** Word stems, and pairs of characters in scripts without spaces. */
+export function termsOf(text: string): Set<string> {
+  const terms = [...plainOf(text).matchAll(WORD)].flatMap(([word, run = '']) => {
+    const chars = [...run];
+    return chars.length > 1 ? chars.slice(1).map((char, index) => chars[index] + char) : stem(word);
+  });
   return new Set(terms.filter((term) => !FILLER.has(term)));
 }
 
