@@ -51,14 +51,12 @@ const SECRET_GLOBS = [
 
 const SECRET_NAME = new RegExp(`^(${SECRET_GLOBS.join('|').replaceAll('.', '\\.').replaceAll('*', '.*')})$`, 's');
 const TEMPLATE_NAME = /(^|\.)(example|sample|template|dist|defaults)(\.|$)/;
-const CREDENTIAL_PARTS = CREDENTIAL_PATHS.map((path) => `/${path.toLowerCase()}/`);
+const CREDENTIAL_PART = new RegExp(`/(${CREDENTIAL_PATHS.join('|').toLowerCase().replaceAll('.', '\\.')})(/|$)`);
 
 export function isSecretPath(path: string): boolean {
   const plain = `/${path.toLowerCase().replaceAll('\\', '/')}`;
   const name = plain.slice(plain.lastIndexOf('/') + 1);
-  return (
-    (SECRET_NAME.test(name) && !TEMPLATE_NAME.test(name)) || CREDENTIAL_PARTS.some((part) => `${plain}/`.includes(part))
-  );
+  return (SECRET_NAME.test(name) && !TEMPLATE_NAME.test(name)) || CREDENTIAL_PART.test(plain);
 }
 
 /** In the home only: where browsers, shells and other agents keep what was typed into them. */

@@ -1,9 +1,8 @@
 import { type Dirent, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { settledStamp } from './stamp.ts';
 
 const MAX_FOLDERS = 50_000;
-/** A folder that changed this recently could change again without its time showing it. */
-const SETTLED_MS = 1000;
 /** What marks a folder of packages or build output: nobody keeps secrets there, and certificates look like them. */
 const GENERATED = new Set(['CACHEDIR.TAG', 'pyvenv.cfg', 'conda-meta']);
 const MARKS = new Set(['.git', '.knack', '.agents', '.claude', '.mcp.json']);
@@ -59,8 +58,7 @@ export class Survey {
 
   private list(folder: string): Listing {
     try {
-      const { ino, ctimeMs } = statSync(folder);
-      const stamp = Date.now() - ctimeMs > SETTLED_MS ? `${ino} ${ctimeMs}` : undefined;
+      const stamp = settledStamp(statSync(folder));
       const known = this.listings.get(folder);
       return stamp && known?.stamp === stamp ? known : this.read(folder, stamp, known);
     } catch {

@@ -25,9 +25,10 @@ export class Territory {
   ) {}
 
   isSecret(path: string): boolean {
+    if (isSecretPath(path)) return true;
+    if (!isInside(this.home, path)) return false;
     const isOwn = this.isLent(path) || (isInside(this.home, this.repository) && isInside(this.repository, path));
-    const inHome = isInside(this.home, path) && (!isOwn || this.home === this.repository);
-    return inHome || isSecretPath(path);
+    return !isOwn || this.home === this.repository;
   }
 
   /** Why reading needs approval in every mode, if it does. */

@@ -9,10 +9,13 @@ import { isSecretPath } from '../policy/secret-files.ts';
 import type { Demand } from '../policy/trust.ts';
 import { readIfExists, statIfExists } from './disk.ts';
 import type { Git } from './git.ts';
+import { IndexFacts, versionOf } from './index-facts.ts';
 import type { Project } from './project.ts';
 import { hashOf } from './text.ts';
 
 const MAX_REPOSITORIES = 100;
+const PATHS_WANTED = ['--git-dir', '--git-path', 'objects', '--git-path', 'hooks', '--git-path', 'index'];
+const submoduleLinks = new IndexFacts<string[]>();
 
 export interface GitRisk extends Demand {
   /** False if no override disarms it, so that a git command has to ask. */
@@ -49,9 +52,10 @@ class Inspector {
   async inspect(folder: string): Promise<void> {
     const ask = async (...args: string[]) => (await this.git.run(folder, ['rev-parse', ...args])).toString();
     // Where git finds no repository, or refuses the one it finds, the command fails the same way.
-    const paths = await ask('--git-dir', '--git-path', 'objects', '--git-path', 'hooks').catch(() => undefined);
-    if (paths === undefined) return;
-    const [gitDir = '', objects = '', hooks = '', ...rest] = paths.split('\n').map((path) => resolve(folder, path));
+    const listing = await ask(...PATHS_WANTED).catch(() => undefined);
+    if (listing === undefined) return;
+    const paths = listing.split('\n').map((path) => resolve(folder, path));
+    const [gitDir = '', objects = '', hooks = '', index = '', ...rest] = paths;
     const top = await ask('--show-toplevel').then(
       (path) => realPath(path.replace(/\n$/, '')),
       () => undefined,
@@ -66,7 +70,7 @@ class Inspector {
       this.found.settings.push(...settings);
       this.checkPrograms(home, settings, hooks, dirname(objects));
       this.checkReach(home, settings, objects, realPath(gitDir));
-      if (top) for (const submodule of await this.submodules(top)) await this.inspect(submodule);
+      if (top) for (const submodule of await this.submodules(top, index)) await this.inspect(submodule);
     } catch (error) {
       this.add(home, `cannot be checked: ${messageOf(error)}`, false);
     }
@@ -103,9 +107,11 @@ class Inspector {
       this.add(folder, `reads ${path}`, false);
   }
 
-  private async submodules(top: string): Promise<string[]> {
-    const index = (await this.git.with([]).run(top, ['ls-files', '--stage', '-z'])).toString();
-    const links = [...index.matchAll(/(?<=^|\0)160000 [^\t]*\t([^\0]*)/g)].map(([, path = '']) => join(top, path));
+  private async submodules(top: string, index: string): Promise<string[]> {
+    const links = await submoduleLinks.of(top, versionOf(index), async () => {
+      const listing = (await this.git.with([]).run(top, ['ls-files', '--stage', '-z'])).toString();
+      return [...listing.matchAll(/(?<=^|\0)160000 [^\t]*\t([^\0]*)/g)].map(([, path = '']) => join(top, path));
+    });
     if (links.some((path) => path.includes('\uFFFD'))) throw new Error("a submodule's name is not UTF-8");
     return links.filter((path) => existsSync(join(path, '.git')));
   }
