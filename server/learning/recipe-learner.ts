@@ -116,7 +116,7 @@ export class RecipeLearner {
     const { appliesTo } = await loadEngine();
     const { library, prover, recipes } = this.kit;
     const found = [];
-    for (const skill of library.refresh().catalogue.values()) {
+    for (const skill of library.catchUp(({ kind }) => kind === 'recipe').catalogue.values()) {
       const recipe = skill.kind === 'recipe' ? await recipes.recipeOf(skill).catch(() => undefined) : undefined;
       if (!recipe || !changes.some(({ path }) => appliesTo(recipe, path))) continue;
       if (library.statusOf(skill).state === 'unchecked') await prover.prove(skill, undefined).catch(() => {});

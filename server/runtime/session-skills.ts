@@ -1,4 +1,6 @@
+import { setImmediate } from 'node:timers/promises';
 import { assertUsable, oneLine, presentSkill } from '../skills/presentation.ts';
+import { prepareRanking } from '../skills/ranking.ts';
 import { flagOf } from '../skills/requirements.ts';
 import type { Skill } from '../skills/skill.ts';
 import type { SessionEvent } from '../store/events.ts';
@@ -43,6 +45,7 @@ export class SessionSkills {
   }
 
   watch(): void {
+    if (!this.shelves) void this.prepareOffers();
     this.shelves ??= new ShelfWatch(this.bench.skills.library, () => this.refresh());
   }
 
@@ -81,6 +84,14 @@ export class SessionSkills {
   isListed(skill: Skill): boolean {
     const { state } = this.bench.skills.library.statusOf(skill);
     return this.isCommand(skill) && !['archived', 'unavailable', 'waiting'].includes(state);
+  }
+
+  /** While the user types. It gives way after each skill. */
+  private async prepareOffers(): Promise<void> {
+    for (const skill of this.bench.skills.library.catalogue.values()) {
+      prepareRanking(skill);
+      await setImmediate();
+    }
   }
 
   private announce(): void {

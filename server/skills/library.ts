@@ -45,6 +45,8 @@ export class Library {
   problems: Problem[] = [];
   private readonly shelves: Shelves;
   private all: Skill[] = [];
+  private byName = new Map<string, Skill[]>();
+  private stamp: string | undefined;
   private standings = new Map<string, Standing>();
 
   constructor(
@@ -73,17 +75,32 @@ export class Library {
   }
 
   refresh(): this {
+    this.stamp = this.stampNow();
     const { skills, problems } = this.shelves.read();
     this.standings = this.store.standings();
     this.all = skills.filter((skill) => !this.dropIfExpired(skill));
     this.problems = problems;
     const names = new Set(this.all.map(({ name }) => name).sort());
-    const byName = new Map([...names].map((name): [string, Skill[]] => [name, []]));
-    for (const skill of this.all) byName.get(skill.name)?.push(skill);
+    this.byName = new Map([...names].map((name): [string, Skill[]] => [name, []]));
+    for (const skill of this.all) this.byName.get(skill.name)?.push(skill);
     this.catalogue = new Map(
-      [...byName].flatMap(([name, rivals]) => this.winnerOf(rivals).map((skill) => [name, skill])),
+      [...this.byName].flatMap(([name, rivals]) => this.winnerOf(rivals).map((skill) => [name, skill])),
     );
     return this;
+  }
+
+  /**
+   * For a step, which must not cost a look at every skill. It refreshes only if a shelf, the store or trust has moved, or
+   * the files of a skill that is `needed` have. Other edits by hand wait for the watcher or the next prompt.
+   */
+  catchUp(isNeeded: (skill: Skill) => boolean): this {
+    const isCurrent = (skill: Skill) =>
+      Date.now() < (this.standingOf(skill).expiresAt ?? Infinity) && this.shelves.isCurrent(skill);
+    const isDecided = ([name, rivals]: [string, Skill[]]) =>
+      rivals.length === 1 || this.winnerOf(rivals)[0] === this.catalogue.get(name);
+    const isUnmoved = this.stamp !== undefined && this.stamp === this.stampNow();
+    const isFresh = isUnmoved && this.all.filter(isNeeded).every(isCurrent) && [...this.byName].every(isDecided);
+    return isFresh ? this : this.refresh();
   }
 
   get(name: string): Skill {
@@ -98,7 +115,7 @@ export class Library {
 
   /** The other skills of this name, which it hides. */
   hiddenBy(skill: Skill): Skill[] {
-    return this.all.filter((other) => other.name === skill.name && other.folder !== skill.folder);
+    return (this.byName.get(skill.name) ?? []).filter((other) => other.folder !== skill.folder);
   }
 
   filesOf({ hash }: Skill): SkillFiles {
@@ -133,9 +150,9 @@ export class Library {
   /** Its commands may run the scripts of the shared skills that it needs. */
   private sharedHashes(skill: Skill, found = new Set<Skill>()): string[] {
     found.add(skill);
-    for (const other of this.all)
-      if (isShared(other) && dependenciesOf(skill).includes(other.name) && !found.has(other))
-        this.sharedHashes(other, found);
+    const names = dependenciesOf(skill);
+    for (const other of names.length > 0 ? this.all : [])
+      if (isShared(other) && names.includes(other.name) && !found.has(other)) this.sharedHashes(other, found);
     return [...found].map(({ hash }) => hash);
   }
 
@@ -164,6 +181,11 @@ export class Library {
     const trouble = this.troubleOf(skill, catalogue);
     if (trouble) return trouble;
     return { state: expiresAt ? 'candidate' : proven === skill.hash || this.isPersons(skill) ? 'active' : 'trial' };
+  }
+
+  private stampNow(): string | undefined {
+    const { stamp } = this.shelves;
+    return stamp && `${stamp} ${this.store.stampOfStandings}`;
   }
 
   private troubleOf(skill: Skill, catalogue: Catalogue): Status | undefined {

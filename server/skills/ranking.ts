@@ -38,6 +38,11 @@ function indexOf(skill: Skill): Index {
   return index;
 }
 
+/** Does ahead of a request what `rank` would do at the first one. */
+export function prepareRanking(skill: Skill): void {
+  indexOf(skill);
+}
+
 interface Candidate extends Index {
   skill: Skill;
   /** The terms that the request has too. */
@@ -45,11 +50,11 @@ interface Candidate extends Index {
 }
 
 /** What each term of the request tells: more if it is repeated, and less if it is plain or many skills have it. */
-function weigh(counts: Map<string, number>, candidates: Candidate[]): Map<string, number> {
+function weigh(counts: Map<string, number>, candidates: Candidate[], skills: number): Map<string, number> {
   const holders = new Map<string, number>();
   for (const { shared, label } of candidates)
     for (const term of shared) holders.set(term, (holders.get(term) ?? 0) + (label.has(term) ? 1 : 0.5));
-  const size = Math.log(candidates.length + UNSEEN_SKILLS);
+  const size = Math.log(skills + UNSEEN_SKILLS);
   return new Map(
     [...counts].map(([term, count]) => {
       const rarity = 1 - Math.log(Math.max(holders.get(term) ?? 0, 1)) / size;
@@ -83,15 +88,14 @@ function matchOf({ skill, shared, name, label, weights }: Candidate, query: Map<
 export function rank(skills: Skill[], request: string): Match[] {
   const counts = countTerms(request.slice(0, MAX_CHARS));
   const terms = [...counts.keys()];
-  const candidates = skills.map((skill) => {
+  const candidates = skills.flatMap((skill) => {
     const index = indexOf(skill);
-    return { ...index, skill, shared: terms.filter((term) => index.weights.has(term)) };
+    const shared = terms.filter((term) => index.weights.has(term));
+    return shared.length > 0 ? { ...index, skill, shared } : [];
   });
-  const query = weigh(counts, candidates);
+  const query = weigh(counts, candidates, skills.length);
   const total = [...query.values()].reduce((sum, weight) => sum + weight, 0);
-  const matches = candidates
-    .flatMap((candidate) => (candidate.shared.length > 0 ? matchOf(candidate, query, total) : []))
-    .sort((a, b) => b.score - a.score);
+  const matches = candidates.map((candidate) => matchOf(candidate, query, total)).sort((a, b) => b.score - a.score);
   const best = matches[0]?.score ?? 0;
   return matches.map((match) => ({ ...match, isStrong: match.isStrong && match.score >= best * SHARE_OF_BEST }));
 }

@@ -3,6 +3,7 @@ import { basename, join } from 'node:path';
 import { messageOf } from '../config/errors.ts';
 import { findInjection } from '../policy/injection.ts';
 import { isInside } from '../policy/paths.ts';
+import { settledStampOf } from '../policy/stamp.ts';
 import { hashOfFiles, type SkillFiles, type SkillStore } from '../store/skills.ts';
 import { type FoundFolder, findSkillFolders, type Listing, listFiles, readFiles } from './folders.ts';
 import { isShared, parseSkill, type Shelf, SKILL_FILE, type Skill, skillFileIn, textIn, tidyName } from './skill.ts';
@@ -34,6 +35,21 @@ export class Shelves {
     private readonly repository: string,
     private readonly store: SkillStore,
   ) {}
+
+  /** Changes when a skill is put on a shelf or taken off, and when any process records a version. */
+  get stamp(): string | undefined {
+    const roots = settledStampOf(this.places.map(({ root }) => root));
+    return roots && `${roots} ${this.store.lastVersion}`;
+  }
+
+  /** Whether its files are as they were at the last reading. */
+  isCurrent({ folder }: Skill): boolean {
+    try {
+      return listFiles(folder).stamp === this.cache.get(folder)?.stamp;
+    } catch {
+      return false; // The next reading reports it.
+    }
+  }
 
   /** In the order of the shelves. A folder that several lead to counts once. */
   read(): { skills: Skill[]; problems: Problem[] } {

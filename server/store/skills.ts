@@ -59,6 +59,11 @@ export class SkillStore {
     return this.database.all(`SELECT ${VERSION_COLUMNS} FROM skill_versions WHERE folder = ? ORDER BY number`, folder);
   }
 
+  /** Grows whenever a process records a version. */
+  get lastVersion(): number {
+    return this.database.get<{ id: number | null }>('SELECT max(id) AS id FROM skill_versions')?.id ?? 0;
+  }
+
   /** Every folder in which a skill of this name has been, the latest first. */
   foldersOf(name: string): string[] {
     const sql = 'SELECT folder FROM skill_versions WHERE name = ? GROUP BY folder ORDER BY max(id) DESC';
@@ -115,6 +120,12 @@ export class SkillStore {
     return new Map(rows.map(({ folder, value }) => [folder, JSON.parse(value)]));
   }
 
+  /** Changes whenever a standing does. */
+  get stampOfStandings(): string {
+    const sql = "SELECT ifnull(group_concat(folder || value), '') AS stamp FROM skill_standings";
+    return this.database.get<{ stamp: string }>(sql)?.stamp ?? '';
+  }
+
   setStanding(folder: string, standing: Standing): void {
     const value = JSON.stringify(standing);
     if (value === '{}') this.database.run('DELETE FROM skill_standings WHERE folder = ?', folder);
@@ -140,10 +151,11 @@ export class SkillStore {
 
   /** What has happened to all versions of the skill in this folder. */
   record(folder: string): Record<'offered' | 'used' | 'corrected' | 'helped' | 'harmed', number> {
-    const sql = `SELECT event, sum(count) AS count FROM (
-                   SELECT hash, event, count FROM skill_records
-                   UNION ALL SELECT hash, outcome, 1 FROM skill_episodes WHERE outcome IS NOT NULL)
-                 WHERE hash IN (SELECT hash FROM skill_versions WHERE folder = ?) GROUP BY event`;
+    const sql = `WITH own AS (SELECT hash FROM skill_versions WHERE folder = ?)
+                 SELECT event, sum(count) AS count FROM (
+                   SELECT event, count FROM skill_records WHERE hash IN own
+                   UNION ALL SELECT outcome, 1 FROM skill_episodes WHERE hash IN own AND outcome IS NOT NULL)
+                 GROUP BY event`;
     const rows = this.database.all<{ event: string; count: number }>(sql, folder);
     const counts = Object.fromEntries(rows.map(({ event, count }) => [event, count]));
     return { offered: 0, used: 0, corrected: 0, helped: 0, harmed: 0, ...counts };

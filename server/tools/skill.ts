@@ -3,12 +3,12 @@ import { defineTool, described, type ToolContext } from '../agent/tool.ts';
 import { KnackError } from '../config/errors.ts';
 import { quoteWord } from '../shell/system-shell.ts';
 import { changedFiles } from '../skills/drafts.ts';
-import { isUsable } from '../skills/library.ts';
+import { isUsable, type Library } from '../skills/library.ts';
 import { assertUsable, isFindable, oneLine, presentFile, presentSkill } from '../skills/presentation.ts';
 import { rank } from '../skills/ranking.ts';
 import { type Application, describeApplied } from '../skills/recipe-book.ts';
 import { flagOf } from '../skills/requirements.ts';
-import { manifestShape, type Skill, skillFileIn } from '../skills/skill.ts';
+import { dependenciesOf, manifestShape, type Skill, skillFileIn } from '../skills/skill.ts';
 import type { ToolResult } from '../store/events.ts';
 import { shownDiffs } from '../workspace/diffs.ts';
 import { runCommand } from './run-command.ts';
@@ -33,6 +33,14 @@ const input = z.object({
   new_string: text,
   reason: z.optional(z.string().check(z.maxLength(300))),
 });
+
+/** Applying or changing a skill goes by all that is on disk now. Looking needs less. */
+function currentFor(action: string, name: string | undefined, library: Library): Library {
+  if (action === 'search') return library.catchUp(() => false);
+  const known = action === 'view' ? library.catalogue.get(name ?? '') : undefined;
+  if (!known || dependenciesOf(known).length > 0) return library.refresh();
+  return library.catchUp((skill) => skill.name === name);
+}
 
 function search(query: string, { skills: { library } }: ToolContext): string {
   const findable = [...library.catalogue.values()].filter((skill) => isFindable(library, skill));
@@ -109,7 +117,7 @@ export const skill = defineTool({
     locations: [],
   }),
   async run({ action, name, query, args = [], preview = false, skip = [], files, reason, ...edit }, context) {
-    const library = context.skills.library.refresh();
+    const library = currentFor(action, name?.toLowerCase(), context.skills.library);
     if (action === 'search') return { ok: true, output: search(query ?? name ?? '', context) };
     if (!name) throw new KnackError('invalid', `To ${action} a skill, give its name.`);
     if (action === 'create' || action === 'patch') {
