@@ -54,6 +54,7 @@ export function planMemory(plan: Plan, target: 'user' | 'memory', path: string, 
     const kept = new EntryFile(own).texts;
     const noted = plan.hasStore ? new Drawer(target, memories, target, runtime.store.memory).notes() : [];
     const known = new Set([...kept, ...noted.map(({ text }) => text)]);
+    const [toOwn, toNotes] = [appender(plan, own), appender(plan, notes)];
     for (const [index, given] of [...new Set(read())].entries()) {
       const text = withoutSecrets(given, secrets);
       const [name, identity] = [`${target}: ${excerptOf(text)}`, `${target} ${text}`];
@@ -66,17 +67,27 @@ export function planMemory(plan: Plan, target: 'user' | 'memory', path: string, 
         if (fits) kept.push(text);
         const why = text === given ? 'it does not fit the memory' : 'a secret in it is masked';
         const reason = fits ? undefined : `as a searchable note, since ${why}`;
-        plan.add('memory', name, () => append(plan, fits ? own : notes, text), { identity, reason });
+        plan.add('memory', name, (fits ? toOwn : toNotes)(text), { identity, reason });
       }
     }
   });
 }
 
-function append({ runtime }: Plan, path: string, text: string): Promise<void> {
-  return withMemoryLock(runtime.home, () => {
-    const file = new EntryFile(path);
-    if (!file.texts.includes(text)) file.save([...file.texts, text]);
-  });
+/** Gives the step for each text. The first to run saves them all, as a save for each would take quadratic time. */
+function appender({ runtime }: Plan, path: string): (text: string) => () => Promise<void> {
+  const texts: string[] = [];
+  let saving: Promise<void> | undefined;
+  function save(): Promise<void> {
+    saving ??= withMemoryLock(runtime.home, () => {
+      const file = new EntryFile(path);
+      file.save([...new Set([...file.texts, ...texts])]);
+    });
+    return saving;
+  }
+  return (text) => {
+    texts.push(text);
+    return save;
+  };
 }
 
 /** A file that recall will find, under a name that keeps its date. */
