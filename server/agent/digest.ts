@@ -1,8 +1,9 @@
 // The parts of a summary that code writes. They hold no tool output.
 import { estimateTokens } from '../models/tokens.ts';
-import type { PlanEntry, SessionEvent, ToolCall } from '../store/events.ts';
+import type { PlanEntry, ToolCall } from '../store/events.ts';
 import { clip, lastThatFit } from './clip.ts';
 import type { Entry } from './entries.ts';
+import type { SessionState } from './session-state.ts';
 
 const SAID_CHARS = 240;
 const SUBJECT_CHARS = 120;
@@ -52,18 +53,8 @@ function listPlan(plan: PlanEntry[], tokens: number): string {
 }
 
 /** The plan and the files touched, which no summary may forget or get wrong. */
-export function stateOfWork(
-  history: SessionEvent[],
-  plan: PlanEntry[],
-  display: (path: string) => string,
-  tokens: number,
-): string {
-  const results = history.filter((event) => event.type === 'tool_result');
-  const succeeded = new Set(results.filter(({ ok }) => ok).map(({ id }) => id));
-  const changed = results.flatMap(({ diffs = [] }) => diffs.map(({ path }) => display(path)));
-  const read = history
-    .flatMap((event) => (event.type === 'tool_call' && succeeded.has(event.id) ? event.card : []))
-    .flatMap(({ kind, locations }) => (kind === 'read' ? locations.map(({ path }) => display(path)) : []));
+export function stateOfWork({ files, plan }: SessionState, display: (path: string) => string, tokens: number): string {
+  const [changed, read] = [[...files.changed].map(display), [...files.read].map(display)];
   const planned = listPlan(plan, tokens * 0.6);
   const changes = listFiles('Files that I changed', changed, (tokens - estimateTokens(planned)) * 0.7);
   const isChanged = new Set(changed);

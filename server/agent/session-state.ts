@@ -2,11 +2,13 @@ import type { Effort, Mode } from '../config/schema.ts';
 import type { ModelChoice } from '../models/providers.ts';
 import type { ModelRequest } from '../models/types.ts';
 import type { InstructionSource, PlanEntry, SessionEvent, ToolSpec } from '../store/events.ts';
+import { TouchedFiles } from './touched-files.ts';
 import { Transcript } from './transcript.ts';
 
 /** All that is known of a session, folded from its events. */
 export class SessionState {
   readonly transcript = new Transcript();
+  readonly files = new TouchedFiles();
   /** Frozen at the first prompt. */
   prompt: { text: string; tools: ToolSpec[] } | undefined;
   readonly sources = new Map<string, InstructionSource>();
@@ -34,6 +36,7 @@ export class SessionState {
 
   apply(event: SessionEvent): void {
     this.transcript.apply(event);
+    this.files.apply(event);
     switch (event.type) {
       case 'system':
       case 'note':

@@ -89,7 +89,7 @@ export class Compactor {
       kept,
       text: bench.secrets.mask(written.text),
       author: written.problem ? 'code' : 'model',
-      state: stateOfWork(log.history(), log.state.plan, (path) => bench.workspace.display(path), allowances.state),
+      state: stateOfWork(log.state, (path) => bench.workspace.display(path), allowances.state),
       carriedTokens: allowances.carried,
     };
     return { ...written, summary };

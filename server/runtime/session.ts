@@ -78,7 +78,7 @@ export class Session implements OpenSession {
     const settings = await runtime.settingsFor(project);
     resolveRoute(settings);
     // A turn that is open in the log while nobody holds the lock was cut off by a crash.
-    const lock = runtime.tryLockSession(id);
+    const lock = runtime.store.episodes.hasOpenTurn(id) ? runtime.tryLockSession(id) : undefined;
     try {
       if (lock) new SessionLog(runtime.store.sessions, id, () => {}).endTurn('interrupted');
     } finally {
