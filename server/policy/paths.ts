@@ -34,14 +34,26 @@ export function pathKey(path: string, platform: PlatformPath = nodePath): string
   return platform.sep === '\\' ? platform.normalize(path).toLowerCase() : path;
 }
 
-export function isInside(folder: string, path: string, platform: PlatformPath = nodePath): boolean {
+/** A POSIX path that is relative, or has an empty, `.` or `..` segment. */
+const UNRESOLVED = /^(?!\/)|\/\.{0,2}(\/|$)/;
+
+/** The way from a folder to a path inside it. Undefined for a path elsewhere. */
+function wayInto(folder: string, path: string, platform: PlatformPath): string | undefined {
+  // A walk or a search asks this of every file, and `relative` would take most of its time.
+  if (platform.sep === '/' && !UNRESOLVED.test(folder) && !UNRESOLVED.test(path))
+    return path === folder || path.startsWith(`${folder}/`) ? path.slice(folder.length + 1) : undefined;
   const relative = platform.relative(folder, path);
-  return relative.split(platform.sep)[0] !== '..' && !platform.isAbsolute(relative);
+  return relative.split(platform.sep)[0] !== '..' && !platform.isAbsolute(relative) ? relative : undefined;
+}
+
+export function isInside(folder: string, path: string, platform: PlatformPath = nodePath): boolean {
+  return wayInto(folder, path, platform) !== undefined;
 }
 
 /** Relative to the folder where that is short, with forward slashes. */
 export function displayPath(folder: string, path: string): string {
-  return isInside(folder, path) ? nodePath.relative(folder, path).replaceAll(sep, '/') || '.' : path;
+  const way = wayInto(folder, path, nodePath);
+  return way === undefined ? path : way.replaceAll(sep, '/') || '.';
 }
 
 /** Windows ignores a trailing dot, space or stream name. */

@@ -81,7 +81,7 @@ export const search = defineTool({
 
     const nameGlob = /[*?[{]/.test(pattern) ? pattern : `**/*${pattern}*`;
     const filters = [glob, names && nameGlob].flatMap((each) =>
-      each ? globMatcher(each, [target.real, workspace.project.workspace]) : [],
+      each ? globMatcher(each, [...new Set([target.real, workspace.project.workspace])]) : [],
     );
     const isSecret = (file: string) => !names && file !== target.real && territory.isSecret(file);
     const hits = found
