@@ -174,6 +174,10 @@ export class CommandRunner implements CheckHost {
     return sandbox.confine(layout, { cwd, env, hasNetwork: false, isJob: false });
   }
 
+  warm(): void {
+    void this.survey.readAhead();
+  }
+
   /** Surveys the repository, and learns the values in its secret files and the user's. */
   lookForSecrets(): Findings {
     const findings = this.survey.take();

@@ -1,8 +1,10 @@
 import { type Dirent, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { settledStamp } from './stamp.ts';
 
 const MAX_FOLDERS = 50_000;
+const FOLDERS_PER_SLICE = 50;
 /** What marks a folder of packages or build output: nobody keeps secrets there, and certificates look like them. */
 const GENERATED = new Set(['CACHEDIR.TAG', 'pyvenv.cfg', 'conda-meta']);
 const MARKS = new Set(['.git', '.knack', '.agents', '.claude', '.mcp.json']);
@@ -27,6 +29,7 @@ interface Listing {
 /** Finds what needs guarding in a repository. After the first walk it reads only the folders that have changed. */
 export class Survey {
   private listings = new Map<string, Listing>();
+  private hasWalked = false;
 
   constructor(
     private readonly root: string,
@@ -35,7 +38,19 @@ export class Survey {
 
   /** As of the last walk, or of one made now if there has been none. */
   get isComplete(): boolean {
-    return this.listings.size > 0 ? this.listings.size < MAX_FOLDERS : this.take().isComplete;
+    return this.hasWalked ? this.listings.size < MAX_FOLDERS : this.take().isComplete;
+  }
+
+  /** Reads the folders at leisure, so that the first walk only has to check them. It keeps no process alive. */
+  async readAhead(): Promise<void> {
+    const queue = [this.root];
+    for (const [number, folder] of queue.entries()) {
+      if (number % FOLDERS_PER_SLICE === 0) await sleep(1, undefined, { ref: false });
+      if (this.hasWalked || number === MAX_FOLDERS) return;
+      const listing = this.list(folder);
+      this.listings.set(folder, listing);
+      for (const inner of listing.folders) queue.push(inner);
+    }
   }
 
   take(): Findings {
@@ -52,7 +67,7 @@ export class Survey {
       if (listing.marks.length > 0) findings.marked.push(folder);
       if (listing.marks.includes('.git')) findings.repositories.push(folder);
     }
-    this.listings = listings;
+    [this.listings, this.hasWalked] = [listings, true];
     return findings;
   }
 
