@@ -17,6 +17,9 @@ export function fingerprint({ source, effects, contents }: Demand): string {
     .digest('hex');
 }
 
+/** One pass may ask about a thousand skills. The reading serves that pass alone: it ends at a change or an `await`. */
+const readings = new Map<Trust, Set<string>>();
+
 /** What the user has trusted in one project. It is the content that is trusted, so a change waits again. */
 export class Trust {
   constructor(
@@ -25,14 +28,19 @@ export class Trust {
   ) {}
 
   covers(demand: Demand): boolean {
-    return this.trusted().includes(fingerprint(demand));
+    if (readings.size === 0) queueMicrotask(() => readings.clear());
+    const reading = readings.get(this) ?? new Set(this.trusted());
+    readings.set(this, reading);
+    return reading.has(fingerprint(demand));
   }
 
   grant(demands: Demand[]): void {
+    readings.clear();
     this.facts.set('trust', this.project, [...new Set([...this.trusted(), ...demands.map(fingerprint)])]);
   }
 
   revoke(): void {
+    readings.clear();
     this.facts.forget('trust', this.project);
   }
 
