@@ -9,7 +9,7 @@ import { addSkills, newUser, project, put, SETTLE_MS, userWithHistory, WORK_FILE
 const { call, edit, read, shell } = support;
 const [STARTS, REPEATS, STEPS_PER_TURN] = [3, 9, 50];
 /** A person takes longer to type a prompt, and Knack warms up meanwhile. */
-const TYPING_MS = 1500;
+const TYPING_MS = 2000;
 
 const several = (make, length = REPEATS) => Array.from({ length }, (_, index) => make(index));
 const median = (numbers) => numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
@@ -58,6 +58,10 @@ async function measure(place, own, open = (agent) => agent.open()) {
         `// ${word(index + 99)}\nexport const ${word(index)} =`,
       ),
     ),
+    'Undo of one edit': await repeated(async (index) => {
+      await agent.turn('Note it', [call('write', { path: 'work/note.txt', content: word(index) })]);
+      return agent.time('session/prompt', { sessionId: agent.sessionId, prompt: [{ type: 'text', text: '/undo' }] });
+    }, STARTS),
     'Read-only command': await step(agent, (index) => shell(`echo ${word(index)}`)),
     'Command watched for undo': await step(agent, (index) => shell(`printf ${word(index)}`)),
     'End of turn': typical(turns.map(({ ending }) => ending)),
