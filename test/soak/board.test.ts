@@ -1,5 +1,5 @@
 // The seed fixes the tasks, their dependencies, the model's faults and the series of kills. Timing is the machine's.
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
@@ -9,17 +9,10 @@ import { boardRig, finish, stepOf, taskOf, workersOf } from '../support/board.ts
 import { shell, write } from '../support/calls.ts';
 import { together } from '../support/model.ts';
 import { isRunning } from '../support/rig.ts';
+import { randomFor, SEED } from './support/random.ts';
+import { processesOf } from './support/remains.ts';
 
-const SEED = Number(process.env.SEED ?? 1);
 const [TASKS, WORKERS, ATTEMPTS, CALL_TOKENS] = [200, 4, 3, 1000];
-
-function randomFrom(seed) {
-  let state = (seed % 2147483646) + 1;
-  return () => {
-    state = (state * 48271) % 2147483647;
-    return state / 2147483647;
-  };
-}
 
 /** A `talker` never gives a verdict, a `liar` never passes its check, and a `spender` never stops. */
 function planTasks(random) {
@@ -43,19 +36,8 @@ function replyFor({ id, kind }, step) {
   return kind === 'server' ? together(work, shell('sleep 3600', { background: true })) : work;
 }
 
-/** Every process that Knack starts here inherits this home, apart from the reapers, which have no variables. */
-function processesOf({ user }) {
-  return readdirSync('/proc').filter((pid) => {
-    try {
-      return readFileSync(`/proc/${pid}/environ`, 'utf8').split('\0').includes(`HOME=${user}`);
-    } catch {
-      return false;
-    }
-  });
-}
-
 test(`${TASKS} tasks on ${WORKERS} workers under random kill -9, with seed ${SEED}`, async () => {
-  const random = randomFrom(SEED);
+  const random = randomFor('board');
   const plans = planTasks(random);
   const rig = await boardRig({ config: `board:\n  workers: ${WORKERS}\n` });
   const onBoard = (work) => withBoard(new Runtime(rig.env), rig.cwd, work);
