@@ -1,11 +1,9 @@
 import type { MemoryLedger, MemoryWrite } from '../memory/types.ts';
 import { Held, type Proposal, type SkillLedger } from '../skills/curator.ts';
+import { type PackedFiles, pack } from '../skills/folders.ts';
 import type { Skill } from '../skills/skill.ts';
 import type { Lesson, NewLesson } from '../store/lessons.ts';
-import type { SkillFiles } from '../store/skills.ts';
 import type { Store } from '../store/store.ts';
-
-type PackedFiles = [name: string, base64: string, executable: boolean][];
 
 /** The write that a lesson made, or would make. */
 export type Change =
@@ -28,10 +26,6 @@ export interface LedgerParts {
   onLearned(lesson: { name: string; version: number; text: string }): void;
 }
 
-const pack = (files: SkillFiles): PackedFiles =>
-  [...files].map(([name, { bytes, executable }]) => [name, bytes.toString('base64'), executable]);
-export const unpack = (files: PackedFiles): SkillFiles =>
-  new Map(files.map(([name, text, executable]) => [name, { bytes: Buffer.from(text, 'base64'), executable }]));
 export const changeOf = ({ change }: Lesson): Change | undefined => (change ? JSON.parse(change) : undefined);
 
 const ALL_STAGED = 'learning.write_approval is on';
@@ -82,13 +76,13 @@ export class Ledger implements MemoryLedger, SkillLedger {
     throw new Held(`${name} waits for the user's approval, because ${remark}: /learned show ${id}`);
   }
 
-  admitSkill({ name, kind, folder }: Skill, { reason, approvedAs }: Proposal): void {
+  admitSkill({ name, kind, folder }: Skill, { reason, approvedAs }: Proposal): () => void {
     const { store, onLearned } = this.parts;
     const version = store.skills.versions(folder).length;
     const change: Change = { type: 'version', version };
     if (approvedAs) store.lessons.update(approvedAs, 'kept', JSON.stringify(change));
     else this.add({ kind, state: 'kept', subject: name, why: reason }, change);
-    onLearned({ name, version, text: version === 1 ? `Learned ${name}` : `Updated ${name}. ${reason}` });
+    return () => onLearned({ name, version, text: version === 1 ? `Learned ${name}` : `Updated ${name}. ${reason}` });
   }
 
   /** Records an archiving, and says whether to carry it out now. One that the user has turned down is not asked again. */

@@ -9,8 +9,9 @@ import { titleFor } from '../runtime/title.ts';
 import type { SessionEvent, StoredEvent, ToolCard } from '../store/events.ts';
 import { findProject } from '../workspace/project.ts';
 import { hashOf } from '../workspace/text.ts';
+import { readDatabase } from './database-copy.ts';
 import type { Plan } from './plan.ts';
-import { dig, type Fields, fieldsOf, listOf, readDatabase, textOf } from './source.ts';
+import { dig, type Fields, fieldsOf, listOf, textOf } from './source.ts';
 
 const SUMMARY = /^\[CONTEXT (COMPACTION|SUMMARY)/;
 const MULTIPART = '\0json:';

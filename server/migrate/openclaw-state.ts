@@ -1,9 +1,10 @@
 // Jobs and approvals, which earlier versions of OpenClaw keep in JSON files and later ones in SQLite.
 import { basename, isAbsolute, join } from 'node:path';
+import { readDatabase } from './database-copy.ts';
 import type { Plan } from './plan.ts';
 import { planSchedules, type Translation } from './schedules.ts';
 import type { SettingsImport } from './settings.ts';
-import { dig, type Fields, fieldsOf, listOf, readDatabase, readFields, textOf, textsOf } from './source.ts';
+import { dig, type Fields, fieldsOf, listOf, readFields, textOf, textsOf } from './source.ts';
 
 /** OpenClaw looks through these, at the command that they start. Knack would allow whatever that is. */
 const LAUNCHERS = `

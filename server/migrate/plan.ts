@@ -18,11 +18,18 @@ export interface Item {
   reason?: string;
 }
 
+interface Marks {
+  mark: string;
+  nameMark: string;
+}
+
 export class Plan {
   readonly items: Item[] = [];
   /** Those of both homes, which no report, note or session may hold. */
   readonly secrets = new SourceSecrets();
-  private readonly steps: { item: Item; mark: string; write(): unknown }[] = [];
+  private readonly steps: (Marks & { item: Item; write(): unknown })[] = [];
+  /** The name marks of what Knack has exactly as the source has it. */
+  private readonly alike = new Set<string>();
 
   constructor(
     readonly runtime: Runtime,
@@ -37,7 +44,8 @@ export class Plan {
   /** Something to bring, once: what the user has since deleted or changed stays so. */
   add(kind: Kind, name: string, write: () => unknown, { reason, identity = name }: Extras = {}): void {
     if (this.wasBrought(kind, identity)) return void this.note(kind, name, 'present');
-    this.steps.push({ item: this.note(kind, name, 'planned', reason), mark: this.markOf(kind, identity), write });
+    const marks = { mark: this.markOf(kind, identity), nameMark: this.markOf(kind, name) };
+    this.steps.push({ item: this.note(kind, name, 'planned', reason), ...marks, write });
   }
 
   wasBrought(kind: Kind, identity: string): boolean {
@@ -50,6 +58,7 @@ export class Plan {
 
   /** Knack has something in that place. */
   taken(kind: Kind, name: string, isSame: boolean, identity = name): void {
+    if (isSame) this.alike.add(this.markOf(kind, name));
     if (isSame || this.wasBrought(kind, identity)) this.note(kind, name, 'present');
     else this.leave(kind, name, 'Knack has its own, which is not overwritten');
   }
@@ -69,15 +78,27 @@ export class Plan {
   }
 
   async apply(): Promise<void> {
+    const { facts } = this.runtime.store;
+    const run = this.markOf('other', 'run');
+    // A run that was cut off may have written something without its mark, which would come again once it is deleted.
+    const due = new Set(this.steps.map(({ mark }) => mark));
+    for (const { mark, nameMark } of facts.get('migrating', run) ?? [])
+      if (this.alike.has(nameMark) && !due.has(mark)) facts.set('migrated', mark, Date.now());
+    facts.set(
+      'migrating',
+      run,
+      this.steps.map(({ mark, nameMark }) => ({ mark, nameMark })),
+    );
     for (const { item, mark, write } of this.steps) {
       try {
         await write();
-        this.runtime.store.facts.set('migrated', mark, Date.now());
+        facts.set('migrated', mark, Date.now());
         item.status = 'imported';
       } catch (error) {
         Object.assign(item, { status: 'failed', reason: this.secrets.mask(messageOf(error)) });
       }
     }
+    facts.forget('migrating', run);
   }
 
   /** Opening the store would make it, and a preview leaves a new home empty. */

@@ -28,10 +28,13 @@ export function planSchedules(plan: Plan, jobs: unknown[], translate: (job: Fiel
       names.add(name);
       const { folder = homedir(), prompt = '', ...when } = translation.entry;
       const entry = { ...when, folder, prompt: withoutSecrets(prompt, plan.secrets), paused: true };
-      const { timing } = scheduleOf(name, entry);
-      if (timing.after(Date.now()) === null) return plan.leave('schedule', title, 'its time has passed');
+      const schedule = scheduleOf(name, entry);
+      if (schedule.timing.after(Date.now()) === null) return plan.leave('schedule', title, 'its time has passed');
       const identity = textOf(job.id) ?? name;
-      if (file.textOf(name)) return plan.taken('schedule', name, false, identity);
+      if (file.textOf(name)) {
+        const own = file.read().schedules.find((each) => each.name === name);
+        return plan.taken('schedule', name, JSON.stringify(own) === JSON.stringify(schedule), identity);
+      }
       const losses = translation.losses.flatMap((loss) => textOf(loss) ?? []);
       const reason = `paused, read-only, in ${folder}${losses.length > 0 ? `; without its ${losses.join(', ')}` : ''}`;
       plan.add('schedule', name, () => file.add(name, entry), { identity, reason });

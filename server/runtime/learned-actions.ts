@@ -1,12 +1,13 @@
 // What `/learned` and `knack learned` do. Each action gives Markdown, and the same as data.
 import { KnackError } from '../config/errors.ts';
 import type { Settings } from '../config/settings.ts';
-import { type Change, changeOf, unpack } from '../learning/ledger.ts';
+import { type Change, changeOf } from '../learning/ledger.ts';
 import { OPEN_MS } from '../learning/observer.ts';
 import { REVIEW_PURPOSE } from '../learning/reviewer.ts';
 import type { MemoryWrite } from '../memory/types.ts';
 import { formatCost } from '../models/prices.ts';
 import { changedFiles } from '../skills/drafts.ts';
+import { unpack } from '../skills/folders.ts';
 import { counted } from '../skills/recipe-book.ts';
 import type { Lesson } from '../store/lessons.ts';
 import { localTime } from '../store/usage.ts';

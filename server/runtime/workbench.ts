@@ -20,6 +20,7 @@ import type { SkillKit } from '../skills/kit.ts';
 import { Library } from '../skills/library.ts';
 import { Prover } from '../skills/prover.ts';
 import { RecipeBook } from '../skills/recipe-book.ts';
+import { SkillWriter } from '../skills/writer.ts';
 import type { Grant } from '../store/grants.ts';
 import { Journal } from '../workspace/journal.ts';
 import type { Project } from '../workspace/project.ts';
@@ -98,6 +99,8 @@ export class Workbench {
       ...{ secrets, trust, origin, current, warn },
     });
 
+    const writer = new SkillWriter(store.skills, join(home.root, 'skill-write.json'));
+    writer.recover();
     const library = new Library(project, store.skills, trust, env, shelves);
     const prover = new Prover(library, this.commands, shelves.staged);
     const settings = () => worker.settings.config.learning;
@@ -106,7 +109,7 @@ export class Workbench {
       stagesAll: () => settings().write_approval,
       onLearned: (lesson) => host.onLearned?.({ ...lesson, cwd: project.cwd }),
     });
-    const curator = new Curator(library, prover, secrets, this.ledger);
+    const curator = new Curator(library, prover, secrets, this.ledger, writer);
     const recipes = new RecipeBook(library, curator, store.places, { workspace, territory, shell });
     this.skills = { library, prover, curator, recipes, reservedNames: worker.reservedNames };
     this.learner = new RecipeLearner(this.skills, () => settings().recipes);

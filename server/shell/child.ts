@@ -47,6 +47,8 @@ export class Child {
       input === undefined && !keepsInput
         ? spawn(file, args, { ...options, stdio: ['ignore', 'pipe', 'pipe'] })
         : start(file, args, options);
+    // Before any input, which a command may be waiting for in order to start.
+    this.tree = child.pid === undefined ? undefined : new ProcessTree(child.pid);
     this.stdin = child.stdin?.on('error', () => {}) ?? null;
     if (!keepsInput) this.stdin?.end(input);
     else if (input) this.stdin?.write(input);
@@ -54,7 +56,6 @@ export class Child {
       child.unref();
       for (const pipe of child.stdio) (pipe as Socket | null)?.unref();
     };
-    this.tree = child.pid === undefined ? undefined : new ProcessTree(child.pid);
     this.stdout = child.stdout;
     this.stderr = child.stderr;
     this.exited = new Promise((resolve, reject) => {
@@ -93,6 +94,15 @@ export class Child {
   kill(): void {
     this.tree?.signal('SIGKILL');
   }
+
+  /** Waits for the exit, and then ends what it has left running. */
+  async finish(): Promise<Exit> {
+    const exit = await this.exited;
+    if (exit.leftRunning) this.kill();
+    else this.tree?.killGroup();
+    this.closePipes();
+    return exit;
+  }
 }
 
 export interface Captured {
@@ -103,7 +113,7 @@ export interface Captured {
   cut: boolean;
 }
 
-/** Runs one of Knack's own helpers, such as ripgrep or git, within a time and an output limit. */
+/** Runs one of Knack's own helpers, such as ripgrep or git, within a time and an output limit. It leaves no child. */
 export async function capture(
   launch: Launch,
   limits: { ms: number; bytes: number; signal?: AbortSignal },
@@ -127,7 +137,7 @@ export async function capture(
   const timer = setTimeout(stop, limits.ms);
   limits.signal?.addEventListener('abort', stop);
   try {
-    const { code } = await child.exited;
+    const { code } = await child.finish();
     limits.signal?.throwIfAborted();
     return { code, stdout: Buffer.concat(chunks), stderr, cut };
   } finally {

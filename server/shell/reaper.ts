@@ -1,17 +1,35 @@
+// What ends Knack's processes, and removes its drafts, when Knack itself cannot.
 import { type ChildProcess, spawn } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import type { Socket } from 'node:net';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import type { Environment } from '../config/home.ts';
 
 const IS_WINDOWS = process.platform === 'win32';
-const groups = new Set<number>();
+const IS_LINUX = process.platform === 'linux';
+const SWEEP_MS = 1000;
+/** Each child leads a process group and a session, both of which have its number. */
+const leaders = new Set<number>();
+const exitedLeaders = new Set<number>();
 let reaper: ChildProcess | undefined;
+let sweeper: NodeJS.Timeout | undefined;
+let watchedDraft = '';
 
-/** Editors end Knack without warning. This shell sees its input close, and ends the groups that it last heard of. */
-const REAPER_SCRIPT =
-  'while read -r line; do groups=$line; done; for group in $groups; do kill -s KILL -- "-$group"; done';
+/** Editors end Knack without warning. This shell sees its input close, and clears away what it last heard of. */
+const REAPER_SCRIPT = `
+while IFS= read -r line; do
+  case $line in leaders:*) leaders=\${line#*:} ;; draft:*) draft=\${line#*:} ;; esac
+done
+for leader in $leaders; do kill -s KILL -- "-$leader"; done
+[ -z "$draft" ] || PATH=/usr/bin:/bin:$PATH rm -rf -- "$(printf %b "$draft")"
+[ -z "$leaders" ] || for entry in /proc/[0-9]*; do
+  read -r stat < "$entry/stat" || continue
+  set -f -- \${stat##*) }
+  case " $leaders " in *" $4 "*) kill -s KILL -- "-\${entry##*/}" "\${entry##*/}" ;; esac
+done`;
 
-function tellReaper(): void {
+function tellReaper(topic: 'leaders' | 'draft', news: string): void {
   if (IS_WINDOWS) return;
   if (!reaper) {
     reaper = spawn('/bin/sh', ['-c', REAPER_SCRIPT], {
@@ -24,9 +42,28 @@ function tellReaper(): void {
       reaper = undefined;
     };
     reaper.on('error', forget).on('exit', forget).unref();
-    (reaper.stdin as Socket).on('error', forget).unref();
+    (reaper.stdin as Socket | undefined)?.on('error', forget).unref();
   }
-  reaper.stdin?.write(`${[...groups].join(' ')}\n`);
+  reaper.stdin?.write(`${topic}:${news}\n`);
+}
+
+function watchDraft(path: string): void {
+  watchedDraft = path;
+  tellReaper('draft', path.replaceAll('\\', '\\\\').replaceAll('\n', '\\n'));
+}
+
+/** Gives `work` a free path in `folder` to build something at. What it does not move away is removed, after a kill too. */
+export function withDraft<T>(folder: string, work: (draft: string) => T): T {
+  const draft = join(folder, `.knack-${randomBytes(6).toString('hex')}.tmp`);
+  const outer = watchedDraft;
+  // A draft inside another goes with it.
+  if (!outer || !folder.includes(basename(outer))) watchDraft(draft);
+  try {
+    return work(draft);
+  } finally {
+    rmSync(draft, { recursive: true, force: true });
+    if (watchedDraft !== outer) watchDraft(outer);
+  }
 }
 
 function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean {
@@ -37,24 +74,48 @@ function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean {
   }
 }
 
+/** `timeout` and shells with job control move into groups of their own, but stay in the session. Only Linux tells. */
+function listProcesses(): { group: number; session: number }[] {
+  return (IS_LINUX ? readdirSync('/proc') : []).flatMap((pid) => {
+    try {
+      const stat = /^\d/.test(pid) ? readFileSync(`/proc/${pid}/stat`, 'utf8') : '';
+      const [, , group, session] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+      return session ? { group: Number(group), session: Number(session) } : [];
+    } catch {
+      return []; // It has ended.
+    }
+  });
+}
+
+function forget(leader: number): void {
+  exitedLeaders.delete(leader);
+  if (leaders.delete(leader)) tellReaper('leaders', [...leaders].join(' '));
+}
+
+/** Watches for the last member to go, since the system may then give the number to a stranger. */
+function sweep(): void {
+  const emptied = [...exitedLeaders].filter((leader) => !signalGroup(leader, 0));
+  const sessions = new Set(emptied.length > 0 ? listProcesses().map(({ session }) => session) : []);
+  for (const leader of emptied) if (!sessions.has(leader)) forget(leader);
+  sweeper = exitedLeaders.size > 0 ? setTimeout(sweep, SWEEP_MS).unref() : undefined;
+}
+
 /** A child and all that it starts. It is ended when Knack ends, however that happens. */
 export class ProcessTree {
-  private poll: NodeJS.Timeout | undefined;
-
   constructor(private readonly pid: number) {
-    groups.add(pid);
-    tellReaper();
+    leaders.add(pid);
+    tellReaper('leaders', [...leaders].join(' '));
   }
 
   get isAlive(): boolean {
-    return groups.has(this.pid);
+    return leaders.has(this.pid);
   }
 
-  /** Watches for the last member to go, since the system may then give the number to a stranger. */
   leaderExited(): void {
-    const check = () => (IS_WINDOWS || !signalGroup(this.pid, 0)) && this.forget();
-    this.poll = setInterval(check, 1000).unref();
-    check();
+    if (IS_WINDOWS || !(IS_LINUX || signalGroup(this.pid, 0))) forget(this.pid);
+    if (!this.isAlive) return;
+    exitedLeaders.add(this.pid);
+    sweeper ??= setTimeout(sweep, SWEEP_MS).unref();
   }
 
   signal(signal: 'SIGTERM' | 'SIGKILL'): void {
@@ -65,13 +126,17 @@ export class ProcessTree {
         'error',
         () => {},
       );
-    } else signalGroup(this.pid, signal);
-    if (signal === 'SIGKILL') this.forget();
+    } else {
+      const others = listProcesses().flatMap(({ group, session }) => (session === this.pid ? group : []));
+      for (const group of new Set([this.pid, ...others])) signalGroup(group, signal);
+    }
+    if (signal === 'SIGKILL') forget(this.pid);
   }
 
-  private forget(): void {
-    clearInterval(this.poll);
-    if (groups.delete(this.pid)) tellReaper();
+  /** Ends what an exited leader left in its own group. Unlike `signal`, it does not read the table of processes. */
+  killGroup(): void {
+    if (this.isAlive) signalGroup(this.pid, 'SIGKILL');
+    forget(this.pid);
   }
 }
 

@@ -9,7 +9,7 @@ export interface SystemShell {
   name: 'bash' | 'sh' | 'PowerShell';
   file: string;
   /** `prefix` is a program, with its arguments, that is to start the shell. */
-  launch(command: string, prefix?: string[]): { file: string; args: string[] };
+  launch(command: string, prefix?: string[]): { file: string; args: string[]; input?: string };
 }
 
 const LOGIN_TIMEOUT_MS = 3000;
@@ -47,7 +47,9 @@ function findWindowsShell(env: Environment): SystemShell {
  * Node gives a child sockets, which cannot be opened as /dev/stderr. `cat` puts a real pipe in between, one for both
  * streams so that they keep their order. It stays outside a sandbox, whose end would cut it off in mid-output.
  */
-const THROUGH_PIPE = 'exec "$@" > >(trap "" TERM; PATH=/usr/bin:/bin:$PATH exec cat) 2>&1';
+const THROUGH_PIPE = 'exec "$@" < /dev/null > >(trap "" TERM; PATH=/usr/bin:/bin:$PATH exec cat) 2>&1';
+/** The line comes once the reaper knows of the process. If Knack is killed before that, nothing would end the command. */
+const AWAIT_INPUT = '[ ! -S /dev/stdin ] || read -r _ || exit';
 
 /** bash wherever there is one, whatever the user's own shell is: it is what models write and the policy parses. */
 export function findShell(env: Environment): SystemShell {
@@ -59,7 +61,19 @@ export function findShell(env: Environment): SystemShell {
     file,
     launch: (command, prefix = []) => ({
       file,
-      args: ['--norc', '-c', THROUGH_PIPE, 'bash', ...prefix, file, '--norc', '-c', command, 'bash'],
+      args: [
+        '--norc',
+        '-c',
+        `${AWAIT_INPUT}; ${THROUGH_PIPE}`,
+        'bash',
+        ...prefix,
+        file,
+        '--norc',
+        '-c',
+        command,
+        'bash',
+      ],
+      input: '\n',
     }),
   };
 }

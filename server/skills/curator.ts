@@ -6,11 +6,12 @@ import type { Secrets } from '../policy/masking.ts';
 import { isInside, realPath } from '../policy/paths.ts';
 import { type Authorship, hashOfFiles, type SkillFiles, type Standing } from '../store/skills.ts';
 import type { Caller } from '../workspace/workspace.ts';
-import { listFiles, readFiles, removeFiles, writeFiles } from './folders.ts';
+import { filesAt, listFiles, removeFiles, writeFiles } from './folders.ts';
 import { closureOf, hasChecks, type Library, UNLEARNED } from './library.ts';
 import type { Prover } from './prover.ts';
 import { scanFiles } from './scan.ts';
 import { dependenciesOf, isShared, parseSkill, type Skill } from './skill.ts';
+import type { SkillWriter } from './writer.ts';
 
 export type Place = Pick<Skill, 'shelf' | 'folder'>;
 
@@ -33,7 +34,8 @@ export interface Proposal extends Place, Authorship {
 export interface SkillLedger {
   /** Throws if the version has to wait. */
   holdSkill(skill: Skill, proposal: Proposal): void;
-  admitSkill(skill: Skill, proposal: Proposal): void;
+  /** The function returned tells the user, and is for when the version is safely stored. */
+  admitSkill(skill: Skill, proposal: Proposal): () => void;
 }
 
 const COPIED: Authorship = { author: 'learner', reason: 'Copied from the shared skill', origin: 'disk' };
@@ -52,10 +54,6 @@ export class Held extends KnackError {
   }
 }
 
-function filesAt(folder: string): SkillFiles {
-  return readFiles(listFiles(folder));
-}
-
 /** The one way in which Knack changes a skill: scanned, proven with all that depends on it, then stored as a version. */
 export class Curator {
   constructor(
@@ -63,6 +61,7 @@ export class Curator {
     private readonly prover: Prover,
     private readonly secrets: Secrets,
     private readonly ledger: SkillLedger,
+    private readonly writer: SkillWriter,
   ) {}
 
   placeFor(name: string, shelf: Skill['shelf'] = 'project'): Place {
@@ -88,8 +87,8 @@ export class Curator {
     // The user has just approved the agent's diff. Nobody has seen what a rollback would run.
     const isApproved = proposal.author === 'agent' && previous !== undefined && library.isTrusted(previous);
     await this.proveWithDependents(skill, proposal, caller, isApproved || library.isTrusted(skill));
-    library.store.exclusively(() => {
-      const current = filesAt(folder);
+    let announce = () => {};
+    this.writer.write(folder, (current) => {
       if ((current.size > 0 ? hashOfFiles(current) : undefined) !== basedOn)
         throw new KnackError('failed', `${folder} has changed meanwhile, so nothing was written. Look at it again.`);
       const unversioned = [...files.keys()].find((name) => !current.has(name) && existsSync(join(folder, name)));
@@ -100,14 +99,15 @@ export class Curator {
         );
       if (proposal.original && current.size === 0)
         library.store.addVersion(folder, skill.name, proposal.original, COPIED);
-      writeFiles(folder, current, files);
       library.store.addVersion(folder, skill.name, files, proposal);
       if (standing) library.store.setStanding(folder, standing);
+      if (proposal.author !== 'person') announce = this.ledger.admitSkill(skill, proposal);
+      return files;
     });
     library.refresh();
     if (isApproved) this.keepTrusted(skill);
     if (proposal.absorbs) this.setArchived(library.get(proposal.absorbs), true);
-    if (proposal.author !== 'person') this.ledger.admitSkill(skill, proposal);
+    announce();
     return skill;
   }
 

@@ -1,8 +1,9 @@
 // Skill folders on disk: finding, reading and writing them.
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, type Stats, statSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { isInside, realPath } from '../policy/paths.ts';
 import { isSecretPath } from '../policy/secret-files.ts';
+import { withDraft } from '../shell/reaper.ts';
 import type { SkillFiles } from '../store/skills.ts';
 import { removeEmptyFolders, statIfExists, writeWhole } from '../workspace/disk.ts';
 import { SKILL_FILE, skillFileIn } from './skill.ts';
@@ -91,22 +92,38 @@ export function readFiles({ files }: Listing): SkillFiles {
   );
 }
 
-/** Changes only the files that differ between `before` and `after`. A new folder appears whole or not at all. */
-export function writeFiles(folder: string, before: SkillFiles, after: SkillFiles): void {
-  const target = statIfExists(folder) ? folder : join(dirname(folder), `.${basename(folder)}.${process.pid}`);
-  mkdirSync(target, { recursive: true });
+function changeFiles(folder: string, before: SkillFiles, after: SkillFiles): void {
   for (const name of before.keys()) {
     if (after.has(name)) continue;
-    rmSync(join(target, name), { force: true });
-    if (name.includes('/')) removeEmptyFolders(join(target, name), join(target, name.split('/')[0] ?? name));
+    rmSync(join(folder, name), { force: true });
+    if (name.includes('/')) removeEmptyFolders(join(folder, name), join(folder, name.split('/')[0] ?? name));
   }
   for (const [name, { bytes, executable }] of after) {
-    const old = target === folder ? before.get(name) : undefined;
+    const old = before.get(name);
     if (!old?.bytes.equals(bytes) || old.executable !== executable)
-      writeWhole(join(target, name), bytes, executable ? 0o755 : 0o644);
+      writeWhole(join(folder, name), bytes, executable ? 0o755 : 0o644);
   }
-  if (target !== folder) renameSync(target, folder);
 }
+
+/** Changes only the files that differ between `before` and `after`. A new folder appears whole or not at all. */
+export function writeFiles(folder: string, before: SkillFiles, after: SkillFiles): void {
+  if (statIfExists(folder)) changeFiles(folder, before, after);
+  else
+    withDraft(dirname(folder), (draft) => {
+      mkdirSync(draft, { recursive: true });
+      changeFiles(draft, new Map(), after);
+      renameSync(draft, folder);
+    });
+}
+
+export const filesAt = (folder: string) => readFiles(listFiles(folder));
+
+export type PackedFiles = [name: string, base64: string, executable: boolean][];
+
+export const pack = (files: SkillFiles): PackedFiles =>
+  [...files].map(([name, { bytes, executable }]) => [name, bytes.toString('base64'), executable]);
+export const unpack = (files: PackedFiles): SkillFiles =>
+  new Map(files.map(([name, text, executable]) => [name, { bytes: Buffer.from(text, 'base64'), executable }]));
 
 /** Removes a skill. What is in no version, such as a `.git`, stays. */
 export function removeFiles(folder: string, files: SkillFiles): void {

@@ -33,6 +33,8 @@ interface Facts {
   models: string[];
   /** By the hash of something in another agent's home: when it was brought over. */
   migrated: number;
+  /** By source: the marks of what a migration has set out to bring, until it ends. */
+  migrating: { mark: string; nameMark: string }[];
 }
 
 /** Small things that Knack remembers between sessions. */

@@ -1,8 +1,20 @@
-import { accessSync, constants, mkdirSync, readFileSync, rmdirSync, type Stats, statSync } from 'node:fs';
+import {
+  accessSync,
+  chmodSync,
+  chownSync,
+  constants,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  rmdirSync,
+  type Stats,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname } from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
 import { isMissing, KnackError } from '../config/errors.ts';
 import { isInside, pathKey, realPath } from '../policy/paths.ts';
+import { withDraft } from '../shell/reaper.ts';
 import type { FileState } from '../store/changes.ts';
 
 /** Larger files can be read, a page at a time, but not edited. */
@@ -52,10 +64,29 @@ export function assertWritable(path: string): void {
   throw new KnackError('invalid', `${path} is read-only. Ask the user to make it writable.`);
 }
 
-/** The file is either wholly old or wholly new, and keeps its mode. */
+function keepOwner(draft: string, { uid, gid }: Stats): void {
+  try {
+    chownSync(draft, uid, gid);
+  } catch {
+    // Only root may give a file away.
+  }
+}
+
+/**
+ * The file is either wholly old or wholly new, and keeps its mode and owner. write-file-atomic does not tell the name
+ * of its draft in advance, so a kill would leave that in the user's project.
+ */
 export function writeWhole(path: string, bytes: Buffer, mode?: number): void {
   mkdirSync(dirname(path), { recursive: true });
-  writeFileAtomic.sync(path, bytes, { mode });
+  const real = realPath(path);
+  const old = statIfExists(real);
+  const wanted = mode || old?.mode;
+  withDraft(dirname(real), (draft) => {
+    writeFileSync(draft, bytes, { mode: wanted, flag: 'wx', flush: true });
+    if (old) keepOwner(draft, old);
+    if (wanted) chmodSync(draft, wanted);
+    renameSync(draft, real);
+  });
 }
 
 export const newFileMode = () => 0o666 & ~process.umask();

@@ -8,10 +8,13 @@ import { createRig } from '../support/rig.ts';
 import { jsonOf, skillText } from '../support/skills.ts';
 import { treeOf } from '../support/tree.ts';
 import { afterRestart, campaign } from './support/campaign.ts';
-import { query } from './support/remains.ts';
+import { HOME_DRAFT, query } from './support/remains.ts';
 
 /** More than fit, so that some become notes. */
-const FACTS = Array.from({ length: 12 }, (_, n) => `Service ${n} is watched by kestrel${n}x, ${'day and night '.repeat(15)}.`);
+const FACTS = Array.from(
+  { length: 12 },
+  (_, n) => `Service ${n} is watched by kestrel${n}x, ${'day and night '.repeat(15)}.`,
+);
 const kitIn = (shelf) => ({
   [`${shelf}/kit/SKILL.md`]: skillText('kit', 'A skill of several files'),
   [`${shelf}/kit/scripts/run.sh`]: 'echo run\n',
@@ -33,7 +36,9 @@ for (const [peer, files] of Object.entries(EXTRAS)) {
       const { code, stderr, having } = await migrate('--yes', '--keys');
       expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
       const outcome = {
-        files: treeOf(rig.home, { skip: (name) => /^(state\.db|recall\.db|locks)/.test(name) }),
+        files: treeOf(rig.home, {
+          skip: (name) => /^(state\.db|recall\.db|locks)/.test(name) || HOME_DRAFT.test(name),
+        }),
         sessions: query(rig, 'SELECT id, title FROM sessions'),
         events: query(rig, 'SELECT session, type, data FROM events'),
         // What has no mark would come again after the user has deleted it.

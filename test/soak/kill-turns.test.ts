@@ -10,6 +10,11 @@ import { afterRestart, campaign, unlikeAny } from './support/campaign.ts';
 import { query } from './support/remains.ts';
 
 const ROUNDS_PER_SESSION = 4;
+/** Empty folders that hold these places for a job in the sandbox, and stay after a kill. */
+const STAND_INS = ['.knack', '.agents', '.agents/skills', '.claude', '.claude/skills'];
+/** It says what Knack is busy with, and is no part of the conversation. */
+const PROGRESS = '> Summarising earlier messages…';
+const factFor = (number) => `Service ${number} of the shop is watched by the team kestrel${number}x.`;
 const isOver = ({ status }) => status === 'completed' || status === 'failed';
 
 /** Takes longer than Knack lets streamed text wait to be stored. */
@@ -24,7 +29,10 @@ const slowly = (words, reply) => async (_request, wire) => {
 /** The text that had been shown when the last call was. What streams after it may be lost. */
 function settledText({ updates }) {
   const settled = updates.slice(0, updates.findLastIndex(({ sessionUpdate }) => sessionUpdate === 'tool_call') + 1);
-  return settled.flatMap((update) => (update.sessionUpdate === 'agent_message_chunk' ? update.content.text : [])).join('');
+  return settled
+    .flatMap((update) => (update.sessionUpdate === 'agent_message_chunk' ? update.content.text : []))
+    .filter((text) => !text.includes(PROGRESS))
+    .join('');
 }
 
 function expectReplayed(shown, replay) {
@@ -52,7 +60,7 @@ async function turns({ files, mode, window = 2_000_000, repliesFor, check }) {
       sessionId = editor.sessionId;
       await editor.kill();
     }
-    const [words, replies] = [`Do round ${number} now`, repliesFor(number)];
+    const [words, replies] = [`Go on, and remember this: ${factFor(number)}`, repliesFor(number)];
     let wasHeard = false;
     async function answer(request, wire) {
       wasHeard ||= textOf(request).includes(words);
@@ -79,7 +87,7 @@ async function turns({ files, mode, window = 2_000_000, repliesFor, check }) {
       await editor.prompt('/undo');
     });
     rig.git('clean', '-qfX');
-    expect(unlikeAny(workTreeOf(rig.cwd), original)).toEqual([]);
+    expect(unlikeAny(workTreeOf(rig.cwd), original).filter((name) => !STAND_INS.includes(name))).toEqual([]);
   }
   return { rig, round };
 }
@@ -87,7 +95,6 @@ async function turns({ files, mode, window = 2_000_000, repliesFor, check }) {
 campaign('turns that stream, edit and remember', 80, () => {
   const files = { 'large.txt': filler('large', 40_000), 'src/a.txt': '\uFEFFone\r\ntwo\r\n', 'b.txt': 'b\n' };
   const made = filler('made', 4000);
-  const fact = (number) => `Service ${number} of the shop is watched by the team kestrel${number}x.`;
   const written = {
     'large.txt': files['large.txt'].replace('large line 7:', 'edited:'),
     'src/a.txt': '\uFEFFone\r\n2\r\n',
@@ -102,7 +109,7 @@ campaign('turns that stream, edit and remember', 80, () => {
       slowly(`Reading for ${number}`, together(...Object.keys(files).map((name) => read(name, { limit: 10 })))),
       together(edit('large.txt', 'large line 7:', 'edited:'), edit('src/a.txt', 'two', '2')),
       { text: 'Writing.', ...together(write('new/deep/made.txt', made), write('b.txt', 'replaced\n')) },
-      remember('memory', fact(number)),
+      remember('memory', factFor(number)),
     ],
     check({ rig, original, shown, number }) {
       const done = shown.tools.filter(isOver);
@@ -113,7 +120,7 @@ campaign('turns that stream, edit and remember', 80, () => {
       }
       const others = unlikeAny(workTreeOf(rig.cwd), original).filter((name) => !(name in written));
       expect(['new', 'new/deep']).toEqual(expect.arrayContaining(others));
-      if (done.some(({ title }) => title === 'Remember')) remembered.push(fact(number));
+      if (done.some(({ title }) => title === 'Remember')) remembered.push(factFor(number));
       const memory = memoryOf(rig);
       const entries = [memory.read('MEMORY.md'), memory.notes()].flatMap((text) => text.split('\n§\n'));
       expect(entries).toEqual(expect.arrayContaining(remembered));

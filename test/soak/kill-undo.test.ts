@@ -49,10 +49,12 @@ async function changedProject(...turns) {
   };
 }
 
-/** Each undo and each redo is told to the model once, however often it was begun. */
-function expectTold(rig, rounds) {
-  const sql = `SELECT count(*) FROM events WHERE type = 'note' AND data LIKE '%your changes to:%'`;
-  expect(query(rig, sql)).toEqual([[rounds]]);
+const notesIn = (rig) =>
+  query(rig, "SELECT 1 FROM events WHERE type = 'note' AND data LIKE '%your changes to:%'").length;
+
+/** The model is told once, however often the work was begun. Only one that was never reported may go untold. */
+function expectTold(notes, wasReported) {
+  expect(wasReported ? [1] : [0, 1]).toContain(notes);
 }
 
 const directionOf = (round) => (round % 2 === 0 ? 'undo' : 'redo');
@@ -60,7 +62,7 @@ const directionOf = (round) => (round % 2 === 0 ? 'undo' : 'redo');
 campaign('/undo and /redo', 35, async () => {
   const { rig, sessionId, expectWhole, expectAfter } = await changedProject([EDITS, MORE]);
   async function round(victim, number) {
-    const direction = directionOf(number);
+    const [direction, notes] = [directionOf(number), notesIn(rig)];
     const { text } = await victim.prompt(sessionId, `/${direction}`);
     if (text) expectAfter(direction);
     else expectWhole();
@@ -70,7 +72,7 @@ campaign('/undo and /redo', 35, async () => {
       expectAfter(direction);
       expect((await editor.prompt('Are you there?')).text).toBe('Done.');
     });
-    expectTold(rig, number + 1);
+    expectTold(notesIn(rig) - notes, text);
   }
   return { rig, round };
 });
@@ -78,12 +80,12 @@ campaign('/undo and /redo', 35, async () => {
 campaign('knack undo and redo', 35, async () => {
   const { rig, expectWhole, expectAfter } = await changedProject([EDITS, MORE]);
   async function round(victim, number) {
-    const direction = directionOf(number);
+    const [direction, notes] = [directionOf(number), notesIn(rig)];
     await victim.run(direction);
     expectWhole();
     expect(await rig.knack([direction])).toMatchObject({ code: 0, stderr: '' });
     expectAfter(direction);
-    expectTold(rig, number + 1);
+    expectTold(notesIn(rig) - notes, victim.finishedIn !== undefined);
   }
   return { rig, round };
 });
@@ -100,6 +102,8 @@ campaign('/rewind', 30, async () => {
       await editor.prompt('/rewind 1 confirm');
       expectAfter('undo');
       await editor.prompt('/redo');
+      // A rewind that was made in two goes is taken back in two.
+      if (!text) await editor.prompt('/redo');
       expectAfter('redo');
       await editor.prompt('Are you there?');
       expect(rig.model.results()).toHaveLength(EDITS.calls.length + MORE.calls.length);

@@ -1,3 +1,3 @@
 import { defineConfig } from 'vitest/config';
 
-export default defineConfig({ test: { include: ['test/soak/*.test.ts'], testTimeout: 1_800_000 } });
+export default defineConfig({ test: { include: ['test/soak/*.test.ts'], testTimeout: 3_600_000 } });

@@ -47,14 +47,16 @@ class Victim {
     const child = spawn(file, rest, { cwd: this.rig.cwd, env: this.rig.env, stdio: ['ignore', 'ignore', 'pipe'] });
     const ended = Promise.all([text(child.stderr), once(child, 'exit')]);
     const [stderr, [code, signal]] = await this.#during(child, ended);
-    if (signal) this.finishedIn = undefined;
+    if (signal === 'SIGKILL') this.finishedIn = undefined;
     else expect(code, stderr).toBe(0);
     await this.#settle(child);
   }
 
-  /** It died after the first effect of its work, and before the end. */
-  get wasInTheMiddle() {
-    return this.finishedIn === undefined && this.effects?.length > this.effectsBefore;
+  /** It died after the first effect of its work: before the prompt's reply, or before a command's last change. */
+  diedInTheMiddleOf(model) {
+    const changesOf = ({ effects }) => effects.filter(([kind]) => kind !== 'output').length;
+    if (this.finishedIn !== undefined || !(this.effects.length > this.effectsBefore)) return false;
+    return this.isEditor || (changesOf(this) > 0 && changesOf(this) < changesOf(model));
   }
 
   #traced() {
@@ -67,7 +69,8 @@ class Victim {
   async #during(child, work) {
     const [start, { ms }] = [performance.now(), this.moment];
     const timer = ms === undefined ? undefined : setTimeout(() => child.kill('SIGKILL'), ms);
-    this.effectsBefore = child.stdin ? this.#traced().length : 0;
+    this.isEditor = Boolean(child.stdin);
+    this.effectsBefore = this.isEditor ? this.#traced().length : 0;
     try {
       const result = await work;
       this.finishedIn = performance.now() - start;
@@ -94,7 +97,7 @@ function momentIn(model, random) {
   if (dice < SHARE_BY_CLOCK) return { ms: Math.round(when * model.finishedIn) };
   const kinds = model.effects.map(([kind]) => kind);
   const numbered = kinds.map((kind, at) => ({ kind, count: kinds.slice(0, at + 1).filter((k) => k === kind).length }));
-  const work = numbered.slice(model.effectsBefore);
+  const work = numbered.slice(model.effectsBefore).filter(({ kind }) => model.isEditor || kind !== 'output');
   const { kind } = work[Math.floor(which * work.length)];
   const present = [...new Set(work.map((effect) => effect.kind))].sort();
   const chosen = dice < (1 + SHARE_BY_CLOCK) / 2 ? kind : present[Math.floor(which * present.length)];
@@ -129,11 +132,11 @@ export function campaign(name, fullKills, prepare) {
       // Requests are large, and only their number matters from here on.
       rig.model.requests.fill(undefined);
       if (victim.finishedIn !== undefined) model = victim;
-      if (!victim.wasInTheMiddle) continue;
+      if (!victim.diedInTheMiddleOf(model)) continue;
       kills++;
       tally[victim.moment.kind ?? 'clock']++;
     }
-    console.log(`${name}, seed ${SEED}: ${kills} of ${number - 1} kills fell in the middle`, JSON.stringify(tally));
+    console.log(`${name}, seed ${SEED}: ${kills} kills in the middle, in ${number} rounds`, JSON.stringify(tally));
   });
 }
 

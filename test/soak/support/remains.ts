@@ -4,7 +4,9 @@ import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { expect } from 'vitest';
 
-const DRAFT = /\.\d{3,}$|\.saving|\.tmp$/;
+const DRAFT = /\.\d{3,}$|\.tmp$/;
+/** The drafts that a kill may leave in the home, as docs/faults.md says. */
+export const HOME_DRAFT = /(config\.yaml|\.env|schedules\.yaml)\.\d+$|\.md\.saving$/;
 
 function about(pid, file) {
   try {
@@ -31,7 +33,7 @@ export function watchTemp(rig) {
 }
 
 export function expectNoDrafts({ root, env }) {
-  const drafts = readdirSync(root, { recursive: true }).filter((name) => DRAFT.test(name));
+  const drafts = readdirSync(root, { recursive: true }).filter((name) => DRAFT.test(name) && !HOME_DRAFT.test(name));
   expect([...drafts, ...readdirSync(env.TMPDIR)]).toEqual([]);
 }
 

@@ -22,6 +22,7 @@ function after(owner, method, kind, describe = () => '') {
 
 for (const verb of ['write', 'writeFile', 'copyFile', 'rename', 'rm', 'rmdir', 'unlink', 'mkdtemp'])
   after(fs, `${verb}Sync`, 'file');
+for (const verb of ['fsync', 'rename']) after(fs, verb, 'file');
 after(fs, 'openSync', 'file', (_path, flags) => /[wa]/.test(flags) && '');
 after(process.stdout, 'write', 'output');
 after(ChildProcess.prototype, 'spawn', 'process', function () {
