@@ -97,7 +97,9 @@ function sweep(): void {
   const emptied = [...exitedLeaders].filter((leader) => !signalGroup(leader, 0));
   const sessions = new Set(emptied.length > 0 ? listProcesses().map(({ session }) => session) : []);
   for (const leader of emptied) if (!sessions.has(leader)) forget(leader);
-  sweeper = exitedLeaders.size > 0 ? setTimeout(sweep, SWEEP_MS).unref() : undefined;
+  if (exitedLeaders.size > 0) return;
+  clearInterval(sweeper);
+  sweeper = undefined;
 }
 
 /** A child and all that it starts. It is ended when Knack ends, however that happens. */
@@ -115,7 +117,7 @@ export class ProcessTree {
     if (IS_WINDOWS || !(IS_LINUX || signalGroup(this.pid, 0))) forget(this.pid);
     if (!this.isAlive) return;
     exitedLeaders.add(this.pid);
-    sweeper ??= setTimeout(sweep, SWEEP_MS).unref();
+    sweeper ??= setInterval(sweep, SWEEP_MS).unref();
   }
 
   signal(signal: 'SIGTERM' | 'SIGKILL'): void {

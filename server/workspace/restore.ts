@@ -41,9 +41,11 @@ function stepsOf(store: ChangeStore, entries: Entry[], direction: Direction): St
   return steps;
 }
 
+const modeAfter = (mode: number, { from, to }: Step) => (from?.mode === to?.mode ? mode : (to?.mode ?? 0));
+
 /** Throws the reason if the step cannot be made without losing someone else's work. */
 export function applyStep(current: FileState, { from, to }: Step): FileState {
-  const mode = current && from?.mode === to?.mode ? current.mode : (to?.mode ?? 0);
+  const mode = current ? modeAfter(current.mode, { from, to }) : (to?.mode ?? 0);
   if (isSameContent(current, from) || isSameContent(current, to)) return to && { bytes: to.bytes, mode };
   if (isSameContent(from, to)) return current && { bytes: current.bytes, mode };
   if (!current) throw new Error('it has been deleted since');
@@ -87,10 +89,12 @@ export async function planRestore(
   for (const [path, own] of [...byPath].sort(([a], [b]) => a.localeCompare(b))) {
     try {
       const current = await currentState(workspace, path, signal);
-      // An undo that was cut off may have written this file already.
+      // An undo that was cut off may have written this file already. The hash does not tell whether it set the mode.
       const hash = stateHash(current);
-      const steps = stepsOf(store, own.slice(own.findLastIndex((entry) => entry.restoringTo === hash) + 1), direction);
-      const result = steps.reduce(applyStep, current);
+      const written = own.findLastIndex((entry) => entry.restoringTo === hash) + 1;
+      const made = stepsOf(store, own.slice(0, written), direction);
+      const steps = stepsOf(store, own.slice(written), direction);
+      const result = steps.reduce(applyStep, current && { ...current, mode: made.reduce(modeAfter, current.mode) });
       if (!isSameContent(current, result)) assertWritable(path);
       const isMerged = steps.length > 0 && !isSameContent(result, steps.at(-1)?.to ?? null);
       files.push({ path, entries: own, current, result, isMerged });
