@@ -1,7 +1,7 @@
 // Works out what taking journal entries back, or making them again, does to each file as it is now.
 import { messageOf } from '../config/errors.ts';
 import { type ChangeStore, type Entry, type FileState, stateHash } from '../store/changes.ts';
-import { assertWritable } from './disk.ts';
+import { assertWritable, removeEmptyFolders } from './disk.ts';
 import { merge } from './merge.ts';
 import { isSameContent, isText, stateOf } from './snapshot.ts';
 import { inFormOf, toPlain } from './text.ts';
@@ -65,12 +65,14 @@ export async function currentState(workspace: Workspace, path: string, signal: A
   return stateOf(await workspace.snapshot(target, signal));
 }
 
-/** Drops the intents whose write never happened, as after a crash. */
+/** Drops the intents whose write never happened, as after a crash, and the empty folders made for them. */
 export async function dropUnwritten(store: ChangeStore, workspace: Workspace, change: number, signal: AbortSignal) {
-  for (const { id, path, state } of store.entries(change)) {
+  for (const { id, path, state, madeFolder } of store.entries(change)) {
     const current =
       state === 'intended' ? await currentState(workspace, path, signal).catch(() => undefined) : undefined;
-    if (current !== undefined && isSameContent(current, store.content(id, 'before'))) store.discard(id);
+    if (current === undefined || !isSameContent(current, store.content(id, 'before'))) continue;
+    if (madeFolder) removeEmptyFolders(path, madeFolder);
+    store.discard(id);
   }
 }
 

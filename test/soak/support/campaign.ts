@@ -9,6 +9,7 @@ import { IS_FULL, randomFor, SEED } from './random.ts';
 import { expectNoDrafts, expectNoProcess, expectSoundDatabases, watchTemp } from './remains.ts';
 
 const TRIPWIRE = join(import.meta.dirname, 'tripwire.cjs');
+const NEWLINE = 10;
 const SHORT_FORM_DIVISOR = 20;
 const SHARE_BY_CLOCK = 1 / 3;
 
@@ -25,7 +26,11 @@ class Victim {
   /** Loads a session and sends a prompt. Gives all that the editor was shown of the turn. */
   async prompt(sessionId, words) {
     const editor = this.rig.start({ command: this.command });
-    let from;
+    const outputEnded = once(editor.process.stdout, 'close');
+    let [from, endsInMidFrame] = [undefined, false];
+    editor.process.stdout.on('data', (chunk) => {
+      endsInMidFrame = chunk.at(-1) !== NEWLINE;
+    });
     try {
       await editor.initialize();
       await editor.load(sessionId);
@@ -37,6 +42,10 @@ class Victim {
     }
     await editor.kill();
     await this.#settle(editor.process);
+    await outputEnded;
+    // A kill can cut a frame that is larger than the pipe.
+    if (endsInMidFrame) editor.invalidFrames.pop();
+    expect(editor.invalidFrames).toEqual([]);
     const shown = editor.since(from ?? editor.frames.length);
     editor.frames.length = 0;
     return shown;
@@ -125,6 +134,7 @@ export function campaign(name, fullKills, prepare) {
         await round(victim, number);
         await expectNoProcess(rig);
         expectSoundDatabases(rig);
+        expect(rig.model.rejected).toEqual([]);
       } catch (error) {
         console.error(`SEED=${SEED}: "${name}" failed in round ${number}, killed at`, victim.moment);
         throw error;
