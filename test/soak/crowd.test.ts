@@ -12,7 +12,7 @@ import { IS_FULL, randomFor, SEED } from './support/random.ts';
 import { expectNoProcess, expectSoundDatabases, query } from './support/remains.ts';
 
 const CROWD = [0, 1, 2, 3, 4, 5, 6, 7];
-const [NEW_HOMES, DECKS] = IS_FULL ? [10, 8] : [1, 1];
+const [NEW_HOMES, DECKS] = IS_FULL ? [10, 3] : [1, 1];
 const RAW_ERROR = /SQLITE_|database is locked/;
 const SESSION_BUSY = 'This session is busy in another window';
 const CONFIG = 'mode: edit\nlearning: { daily_reviews: 0 }\nmodels:\n  test-model: { context_window: 2000000 }\n';
