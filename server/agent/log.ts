@@ -51,6 +51,8 @@ export class SessionLog {
   /** Returns the event's id. */
   record(event: SessionEvent): number {
     const { id } = this.store.append(this.session, event);
+    // Ids go back when the database has lost its latest events to damage.
+    if (id <= this.lastId) [this.state, this.lastId] = [new SessionState(), 0];
     this.catchUp();
     return id;
   }

@@ -5,6 +5,7 @@ import { VERSION } from '../config/version.ts';
 import { JOBS } from '../jobs/extension.ts';
 import { PROVIDERS } from '../models/providers.ts';
 import { Runtime } from '../runtime/runtime.ts';
+import { damageNotices } from '../store/set-aside.ts';
 import { USAGE_GROUPS } from '../store/usage.ts';
 import { addBoardCommands } from './board-program.ts';
 import { addMemoryCommands } from './memory-program.ts';
@@ -192,7 +193,12 @@ export async function runCli(): Promise<void> {
   // The reader went away, as in `knack sessions | head`.
   process.stdout.on('error', () => process.exit());
   try {
-    await buildProgram(new Runtime(process.env, JOBS)).parseAsync();
+    const runtime = new Runtime(process.env, JOBS);
+    // A chat hears of it from its session.
+    const tellOfDamage = () => {
+      for (const notice of damageNotices(runtime.home)) stderr.line(`knack: ${notice}`, 'red');
+    };
+    await buildProgram(runtime).hook('preSubcommand', tellOfDamage).parseAsync();
   } catch (error) {
     stderr.line(`knack: ${messageOf(error)}`, 'red');
     process.exitCode = 1;

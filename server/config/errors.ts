@@ -11,8 +11,11 @@ export class KnackError extends Error {
   }
 }
 
+/** A full disk can stop any write, so its remedy is given here. Running out of file watchers has the same code. */
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  if (!(error instanceof Error)) return String(error);
+  const isDiskFull = /^(ENOSPC: no space left|EDQUOT)/.test(error.message);
+  return isDiskFull ? `The disk is full (${error.message}). Free some space, and try again` : error.message;
 }
 
 export function codeOf(error: unknown): string | undefined {

@@ -8,6 +8,7 @@ import { messageOf } from '../config/errors.ts';
 import { SaveWatch } from '../learning/save-watch.ts';
 import { newCallId } from '../models/tool-calls.ts';
 import type { Part, SessionEvent, StopReason } from '../store/events.ts';
+import { damageNotices } from '../store/set-aside.ts';
 import { pathOf, resolveAttachments } from './attachments.ts';
 import { Briefing } from './briefing.ts';
 import { commandsWith, RESERVED_NAMES, readSlash } from './commands.ts';
@@ -54,6 +55,7 @@ export class Engine {
   private readonly learning: LearningLoop;
   private readonly stepper: Stepper;
   private readonly connection: ModelConnection;
+  private readonly toldDamage = new Set<string>();
 
   constructor(
     private readonly session: OpenSession,
@@ -90,6 +92,7 @@ export class Engine {
 
   async warm(): Promise<void> {
     const { runtime, route, log } = this.session;
+    this.tellOfDamage();
     this.learning.start();
     this.briefing.watch();
     await this.tools.mcp.follow();
@@ -112,10 +115,12 @@ export class Engine {
   async answer(given: Part[], controller: AbortController): Promise<StopReason> {
     this.saves.pause();
     try {
+      this.tellOfDamage();
       await this.learning.pause();
       this.skills.refresh();
       return await this.dispatch(given, controller);
     } finally {
+      this.tellOfDamage();
       this.saves.resume();
       this.learning.resume();
       this.bench.recall.catchUpSoon();
@@ -126,6 +131,14 @@ export class Engine {
   delegated(task: Part[], controller: AbortController): Promise<StopReason> {
     this.skills.refresh();
     return this.ask(task, controller);
+  }
+
+  private tellOfDamage(): void {
+    const { runtime, log } = this.session;
+    for (const text of damageNotices(runtime.home)) {
+      if (!this.toldDamage.has(text)) log.announce({ type: 'notice', severity: 'error', text });
+      this.toldDamage.add(text);
+    }
   }
 
   private async dispatch(given: Part[], controller: AbortController): Promise<StopReason> {
@@ -212,9 +225,13 @@ export class Engine {
       log.endTurn(reason);
       return reason;
     } catch (error) {
-      // The front door reports the error now; this copy is for whoever reopens the session.
-      if (!signal.aborted) log.record({ type: 'notice', severity: 'error', text: messageOf(error) });
-      log.endTurn(signal.aborted ? 'cancelled' : 'error');
+      try {
+        // The front door reports the error now; this copy is for whoever reopens the session.
+        if (!signal.aborted) log.record({ type: 'notice', severity: 'error', text: messageOf(error) });
+        log.endTurn(signal.aborted ? 'cancelled' : 'error');
+      } catch {
+        // The log cannot be written, which must not hide the first error. The next prompt ends the turn.
+      }
       if (signal.aborted) return 'cancelled';
       throw error;
     } finally {

@@ -53,8 +53,12 @@ export class InlineFolder {
       const { database } = this.runtime.store;
       let seen = database.foreignWrites;
       const look = () => {
-        if (seen !== database.foreignWrites) void this.refresh();
-        seen = database.foreignWrites;
+        try {
+          if (seen !== database.foreignWrites) void this.refresh();
+          seen = database.foreignWrites;
+        } catch {
+          // Whatever the user does next meets the same fault, and reports it.
+        }
       };
       const shelves = new ShelfWatch(this.desk.bench.skills.library, () => void this.refresh());
       this.watch = { shelves, poll: setInterval(look, POLL_MS).unref() };

@@ -5,6 +5,7 @@ import { wasCheckedOut } from '../learning/authorship.ts';
 import { isInside, realPath } from '../policy/paths.ts';
 import { languageOf } from '../recipes/languages.ts';
 import { counted } from '../skills/recipe-book.ts';
+import { damageNotices } from '../store/set-aside.ts';
 import { findProject } from '../workspace/project.ts';
 import type { EditorFile, HintOffer, InlineEditor } from './inline-editor.ts';
 import { InlineFiles, type OpenFile } from './inline-files.ts';
@@ -172,10 +173,14 @@ export class InlineWork {
     try {
       return await (await this.folderAt(cwd)).follow();
     } catch (error) {
-      if (!this.warned.has(messageOf(error))) this.editor.warn(messageOf(error));
-      this.warned.add(messageOf(error));
+      this.warnOnce(messageOf(error));
       return undefined;
     }
+  }
+
+  private warnOnce(text: string): void {
+    if (!this.warned.has(text)) this.editor.warn(text);
+    this.warned.add(text);
   }
 
   private async recipeFolder(uri: string): Promise<InlineFolder> {
@@ -186,6 +191,7 @@ export class InlineWork {
 
   private async showHints(open: OpenFile): Promise<void> {
     const folder = await this.watching(open);
+    for (const notice of damageNotices(this.runtime.home)) this.warnOnce(notice);
     if (this.files.find(open.file.uri) === open) this.editor.showHints(open.file, folder?.hints.hintsIn(open) ?? []);
   }
 

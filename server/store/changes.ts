@@ -1,5 +1,6 @@
 // The undo journal. A change is all that one turn did to files, and is taken back as one step.
 import { createHash } from 'node:crypto';
+import { KnackError } from '../config/errors.ts';
 import type { Database } from './database.ts';
 
 /** A file's bytes and permissions; null if it does not exist. */
@@ -105,9 +106,16 @@ export class ChangeStore {
     );
   }
 
+  /** SQLite does not notice damage within a value, and a lost copy must not pass for a file that did not exist. */
   content(entry: number, side: 'before' | 'after'): FileState {
-    const sql = `SELECT bytes, ${side}_mode AS mode FROM change_files JOIN blobs ON hash = ${side} WHERE id = ?`;
-    return this.database.get<NonNullable<FileState>>(sql, entry) ?? null;
+    const sql = `SELECT ${side} AS hash, bytes, ${side}_mode AS mode
+                 FROM change_files LEFT JOIN blobs ON blobs.hash = ${side} WHERE id = ?`;
+    const row = this.database.get<{ hash: string | null; bytes: Buffer | null; mode: number }>(sql, entry);
+    if (!row?.hash) return null;
+    const state = row.bytes && { bytes: row.bytes, mode: row.mode };
+    if (stateHash(state) !== row.hash)
+      throw new KnackError('failed', 'the copy of the file in state.db is damaged. Take it from git or a backup');
+    return state;
   }
 
   /** The entry that next touched this file, in any session. */

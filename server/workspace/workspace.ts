@@ -114,7 +114,13 @@ export class Workspace {
     for (const { target, before } of changes) await this.unchanged(target, before, caller.signal);
     // Half a rewrite would leave the code broken, so a cancel no longer counts.
     const steady = { ...caller, signal: new AbortController().signal };
-    for (const { target, before, after } of changes) await this.commit(target, before, after, steady);
+    for (const [done, { target, before, after }] of changes.entries()) {
+      await this.commit(target, before, after, steady).catch((error: unknown) => {
+        if (done === 0) throw error;
+        const progress = `Stopped after ${done} of ${changes.length} files, which undo takes back`;
+        throw new KnackError('failed', `${progress}. ${messageOf(error)}`);
+      });
+    }
   }
 
   private async unchanged(target: Target, text: string | null, signal: AbortSignal): Promise<Snapshot> {

@@ -1,10 +1,11 @@
 // The connection to `recall.db`. Everything in that file can be made again from `state.db` and the notes.
-import { existsSync, renameSync, rmSync, statSync } from 'node:fs';
+import { existsSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type Sqlite from 'better-sqlite3';
 import { codeOf, isMissing, messageOf } from '../../config/errors.ts';
 import type { Home } from '../../config/home.ts';
 import { enableWal, openSqlite, preparingOnce } from '../../store/database.ts';
+import { inodeAt } from '../../store/set-aside.ts';
 
 export const indexPath = (home: Home) => join(home.root, 'recall.db');
 export const damagedPath = (home: Home) => `${indexPath(home)}.damaged`;
@@ -12,8 +13,6 @@ export const isBusy = (error: unknown) => codeOf(error)?.startsWith('SQLITE_BUSY
 
 /** A type of its own, so that damage to `state.db` never passes for damage to the index. */
 export class DamagedIndex extends Error {}
-
-const inodeAt = (path: string) => statSync(path, { bigint: true, throwIfNoEntry: false })?.ino;
 
 function removeSideFiles(home: Home): void {
   for (const ending of ['-wal', '-shm']) rmSync(indexPath(home) + ending, { force: true });

@@ -8,10 +8,10 @@ import {
   type OAuthTokens,
   OAuthTokensSchema,
 } from '@modelcontextprotocol/sdk/shared/auth.js';
-import writeFileAtomic from 'write-file-atomic';
 import * as z from 'zod/mini';
 import type { Home } from '../../config/home.ts';
 import type { Secrets } from '../../policy/masking.ts';
+import { writeWhole } from '../../workspace/disk.ts';
 import { hashOf } from '../../workspace/text.ts';
 
 const loginSchema = z.object({
@@ -52,7 +52,7 @@ export class SavedLogin implements OAuthClientProvider {
 
   async save(client: OAuthClientInformationMixed, tokens: OAuthTokens): Promise<void> {
     mkdirSync(dirname(this.file), { recursive: true, mode: 0o700 });
-    await writeFileAtomic(this.file, JSON.stringify({ client, tokens }), { mode: 0o600 });
+    writeWhole(this.file, Buffer.from(JSON.stringify({ client, tokens })), 0o600);
   }
 
   forget(): void {
