@@ -1,4 +1,5 @@
-import type { FileDiff, SessionEvent, StopReason } from '../store/events.ts';
+import { KnackError } from '../config/errors.ts';
+import type { FileDiff, SessionEvent, StopReason, StoredEvent } from '../store/events.ts';
 import { applyRewinds, type Timeline } from '../store/rewinds.ts';
 import type { SessionStore } from '../store/sessions.ts';
 import { SessionState } from './session-state.ts';
@@ -30,7 +31,7 @@ export class SessionLog {
 
   /** Reads what has been stored since the last look, by this process or another. */
   catchUp(): void {
-    const stored = this.store.events(this.session, this.lastId);
+    const stored = this.eventsAfter(this.lastId);
     const isRewound = stored.some(({ event }) => event.type === 'rewind' || event.type === 'rewind_cancelled');
     if (isRewound) this.state = new SessionState();
     for (const { id, event } of isRewound ? this.timeline().events : stored) {
@@ -41,7 +42,7 @@ export class SessionLog {
   }
 
   timeline(): Timeline {
-    return applyRewinds(this.store.events(this.session));
+    return applyRewinds(this.eventsAfter(0));
   }
 
   history(): SessionEvent[] {
@@ -76,5 +77,15 @@ export class SessionLog {
       this.append({ type: 'tool_result', id, ok: false, output });
     }
     this.append({ type: 'turn_end', reason });
+  }
+
+  /** SQLite does not notice damage within a value. */
+  private eventsAfter(id: number): StoredEvent[] {
+    try {
+      return this.store.events(this.session, id);
+    } catch (error) {
+      if (!(error instanceof SyntaxError)) throw error;
+      throw new KnackError('failed', `Session ${this.session} has a damaged event in state.db. Start a new session.`);
+    }
   }
 }

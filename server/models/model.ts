@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { APIError } from 'openai';
 import type { Quirk } from '../store/facts.ts';
+import { StorageFault } from '../store/faults.ts';
 import type { Store } from '../store/store.ts';
 import type { CallLabel, Spending, Tokens } from '../store/usage.ts';
 import { ignoresTools } from './discover.ts';
@@ -86,6 +87,7 @@ export class Model {
         return await this.attempt(request, options);
       } catch (error) {
         signal.throwIfAborted();
+        if (error instanceof StorageFault) throw error;
         const failure = explainFailure(error, this.route);
         if (refusesOldReasoning(failure) && this.giveUpReasoning(request)) {
           listener.dropAttempt();

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { codeOf, KnackError, messageOf } from '../config/errors.ts';
-import { Damage, explainFault, explainOpening, isDamage, isReadOnly } from './faults.ts';
+import { Damage, explainFault, explainOpening, isDamage, isReadOnly, StorageFault } from './faults.ts';
 import { MIGRATIONS } from './migrations.ts';
 import { hasVanished, inodeAt, setAside } from './set-aside.ts';
 import { goesOnAfter, hasLostCommits } from './write-ahead-log.ts';
@@ -93,10 +93,11 @@ export class Database {
     });
   }
 
-  /** Reads the whole file, to meet the damage that no other call has. */
+  /** Reads the whole file, to meet the damage that no other call has, and tries a write that changes nothing. */
   check(): void {
     this.use(({ connection }) => {
       if (connection.pragma('quick_check(1)', { simple: true }) !== 'ok') throw new Damage('it fails the full check');
+      connection.pragma(`user_version = ${connection.pragma('user_version', { simple: true })}`);
     });
   }
 
@@ -167,7 +168,7 @@ export class Database {
   }
 
   /** Returns the error for the call that met the damage. */
-  private replaceDamaged(damage: unknown): KnackError {
+  private replaceDamaged(damage: unknown): StorageFault {
     const { path, migrations, file } = this;
     const isInPlace = () => hasVanished(path) || (file !== undefined && inodeAt(path) === file.inode);
     try {
@@ -178,10 +179,10 @@ export class Database {
         isInPlace,
         close: () => this.disconnect(),
       });
-      return new KnackError('failed', notice ?? `${path} was damaged, and has just been set aside. Try again.`);
+      return new StorageFault(notice ?? `${path} was damaged, and has just been set aside. Try again.`);
     } catch (error) {
       const obstacle = explainOpening(path, error).message;
-      return new KnackError('failed', `${path} is damaged, and could not be replaced yet. ${obstacle}`);
+      return new StorageFault(`${path} is damaged, and could not be replaced yet. ${obstacle}`);
     } finally {
       this.disconnect();
     }

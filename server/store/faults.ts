@@ -2,6 +2,13 @@
 import { dirname } from 'node:path';
 import { codeOf, KnackError, messageOf } from '../config/errors.ts';
 
+/** A type of its own, so that it is never taken for a failure of the work that was being stored. */
+export class StorageFault extends KnackError {
+  constructor(message: string) {
+    super('failed', message);
+  }
+}
+
 /** Damage that SQLite does not report as an error. */
 export class Damage extends Error {}
 
@@ -12,7 +19,7 @@ export const isReadOnly = (error: unknown) => hasCode(error, /^(SQLITE_(READONLY
 
 /** The error with its cause and remedy, if the disk is to blame. Any other error is returned as it is. */
 export function explainFault(path: string, error: unknown): unknown {
-  const cannotWrite = (why: string) => new KnackError('failed', `Cannot write ${path}: ${why}`);
+  const cannotWrite = (why: string) => new StorageFault(`Cannot write ${path}: ${why}`);
   if (hasCode(error, /^(SQLITE_FULL|SQLITE_IOERR_SHMSIZE|ENOSPC|EDQUOT)/))
     return cannotWrite('the disk is full. Free some space, and try again. What was stored before is safe.');
   if (hasCode(error, /^SQLITE_IOERR/))
@@ -27,7 +34,7 @@ export function explainFault(path: string, error: unknown): unknown {
 export function explainOpening(path: string, error: unknown): KnackError {
   const fault = explainFault(path, error);
   if (fault instanceof KnackError) return fault;
-  return new KnackError('failed', `Cannot open ${path}: ${messageOf(error)}. ${remedyFor(error)}`);
+  return new StorageFault(`Cannot open ${path}: ${messageOf(error)}. ${remedyFor(error)}`);
 }
 
 function remedyFor(error: unknown): string {

@@ -175,6 +175,10 @@ export class TaskStore {
     return this.database.get<{ count: number }>('SELECT count FROM stops WHERE project = ?', project)?.count ?? 0;
   }
 
+  check(): void {
+    this.database.check();
+  }
+
   close(): void {
     this.database.close();
   }

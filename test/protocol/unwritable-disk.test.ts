@@ -79,7 +79,7 @@ test('a home that fills up in a turn stops it before any file is changed, and th
   await expect(editor.prompt('Change it')).rejects.toThrow(FULL);
   await expect(editor.prompt('Please')).rejects.toThrow(FULL);
   expect(await rig.knack(['-p', 'Hi'])).toMatchObject({ code: 1, stderr: expect.stringMatching(FULL) });
-  expect((await rig.knack(['doctor'])).stdout).toMatch(/failed +storage .*disk is full/);
+  expect((await rig.knack(['doctor'])).stderr).toMatch(/Mend this first \(\w+\): Cannot write .*disk is full/);
   expect(rig.read('a.txt')).toBe('old\n');
 
   disk.empty();
