@@ -7,6 +7,11 @@ export class StorageFault extends KnackError {
   constructor(message: string) {
     super('failed', message);
   }
+
+  /** Background work logs what it catches, and a stack would pass this off as a bug. */
+  [Symbol.for('nodejs.util.inspect.custom')](): string {
+    return `knack: ${this.message}`;
+  }
 }
 
 /** Damage that SQLite does not report as an error. */

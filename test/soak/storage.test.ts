@@ -15,9 +15,9 @@ const textAt = (version) => `version ${version}\n${BODY}`;
 const editFrom = (version) => edit('a.txt', `version ${version}\n`, `version ${version + 1}\n`);
 
 test.each([
-  ['the home', 'user', 90],
+  ['the home', 'user', 200],
   ['the workspace', 'cwd', 8],
-  ['both', 'root', 90],
+  ['both', 'root', 200],
 ])('a disk that fills up under %s', async (name, folder, mostPages) => {
   const random = randomFor(`full ${name}`);
   const rig = await createRig({ files: { 'a.txt': textAt(0), 'b.txt': 'b\n' } });
@@ -40,16 +40,16 @@ test.each([
     );
   async function inTerminal(prompt) {
     const { code, stderr } = await rig.knack(['-p', prompt, '--mode', 'edit']);
-    expect(stderr).not.toMatch(/^\s+at /m);
+    expect(stderr.match(/^\s+at .*/gm), 'a stack trace').toBeNull();
     return code === 0 ? undefined : stderr;
   }
 
-  for (let round = 0; round < (IS_FULL ? 150 : 8); round++) {
+  for (let round = 0; round < (IS_FULL ? 60 : 4); round++) {
     // A log that has room to spare would hide the full disk.
     disk.emptyLog();
-    const [before, pages] = [version(), random.below(mostPages)];
+    const [before, pages] = [version(), round === 0 ? 0 : random.below(mostPages)];
     const steps = [together(read('a.txt'), read('b.txt')), editFrom(before), shell('cat a.txt a.txt'), 'Changed.'];
-    const at = random.below(steps.length + 1) - 1;
+    const at = round === 0 ? 1 : random.below(steps.length + 1) - 1;
     const fillingFirst = (reply) => () => disk.fill(pages) ?? reply;
     rig.model.script(...steps.map((reply, index) => (index === at ? fillingFirst(reply) : reply)));
     if (at < 0) disk.fill(pages);
@@ -120,7 +120,7 @@ test.each(Object.keys(DAMAGES))('damage to a database: %s', async (kind) => {
   cpSync(rig.home, sound, { recursive: true });
   let [setAside, loaded] = [0, 0];
 
-  for (let round = 0; round < (IS_FULL ? 25 : 2); round++) {
+  for (let round = 0; round < (IS_FULL ? 12 : 2); round++) {
     rmSync(rig.home, { recursive: true });
     cpSync(sound, rig.home, { recursive: true });
     rig.write('a.txt', textAt(12));

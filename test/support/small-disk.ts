@@ -34,7 +34,12 @@ export async function moveToSmallDisk(rig, folder) {
     fill(pages = 0) {
       empty();
       const { bavail, bsize } = statfsSync(reach(folder));
-      writeFileSync(filler, Buffer.alloc(Math.max(0, bavail * bsize - pages * 4096)));
+      try {
+        writeFileSync(filler, Buffer.alloc(Math.max(0, bavail * bsize - pages * 4096)));
+      } catch (error) {
+        // Knack has written meanwhile.
+        if (error.code !== 'ENOSPC') throw error;
+      }
     },
     emptyLog() {
       const script = `require('better-sqlite3')(process.argv[1]).pragma('wal_checkpoint(TRUNCATE)')`;
