@@ -113,9 +113,9 @@ test('a session is replayed, and goes on from its summary with its grants', asyn
   expect(headers.authorization).toBe(`Bearer ${MADE_UP_KEY}`);
   expect(JSON.stringify(messages)).toMatch(/The shed was painted blue, and has two doors.*Now white/);
   expect(rig.read('colour.txt')).toBe('white\n');
-  await editor.prompt('/undo');
-  await editor.prompt('/undo');
-  expect(rig.read('colour.txt')).toBe('red\n');
+  for (const change of ['Now white', 'Reject changes', 'Paint the shed'])
+    expect((await editor.prompt('/undo')).text).toContain(`Undid the change for \`${change}`);
+  expect([rig.read('colour.txt'), rig.read('size.txt')]).toEqual(['red\n', 'small\n']);
 });
 
 test('the turn that was cut off is undone byte for byte, and its session goes on', async () => {

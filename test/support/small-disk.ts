@@ -5,11 +5,11 @@ import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { KNACK, ROOT } from './rig.ts';
 
-const MOUNT = `cp -a "$1" "$1.copy" && mount -t tmpfs -o size=16m tmpfs "$1" && cp -a "$1.copy/." "$1" && rm -r "$1.copy" &&
+const MOUNT = `cp -a "$1" "$1.copy" && mount -t tmpfs -o size=64m tmpfs "$1" && cp -a "$1.copy/." "$1" && rm -r "$1.copy" &&
   echo mounted && exec cat`;
 
 /**
- * Moves one of the rig's folders to a real file system of 16 MiB, which only the rig's commands see.
+ * Moves one of the rig's folders to a real file system of 64 MiB, which only the rig's commands see.
  * `reach(path)` is where the test finds what they see at `path`.
  */
 export async function moveToSmallDisk(rig, folder) {
