@@ -191,10 +191,15 @@ export class Database {
 
 function assertWholeLog(connection: Sqlite.Database): void {
   const path = `${connection.name}-wal`;
-  const [accepted] = connection.pragma('wal_checkpoint(NOOP)') as { log: number }[];
-  if (!accepted || accepted.log < 0 || !goesOnAfter(path, accepted.log)) return;
-  if (connection.transaction(() => hasLostCommits(path)).immediate())
-    throw new Damage('its write-ahead log is broken, and the latest changes are lost');
+  try {
+    const [accepted] = connection.pragma('wal_checkpoint(NOOP)') as { log: number }[];
+    if (!accepted || accepted.log < 0 || !goesOnAfter(path, accepted.log)) return;
+    if (connection.transaction(() => hasLostCommits(path)).immediate())
+      throw new Damage('its write-ahead log is broken, and the latest changes are lost');
+  } catch (error) {
+    // Reading does no harm, and a write connects anew.
+    if (!isReadOnly(error)) throw error;
+  }
 }
 
 function migrate(connection: Sqlite.Database, migrations: string[]): void {

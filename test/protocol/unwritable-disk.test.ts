@@ -55,7 +55,9 @@ test.each([
   ['memories/USER.md', ['memory', 'add', 'user', 'Prefers tabs.']],
 ])('%s is never cut short', async (name, args) => {
   const rig = await createRig();
-  const before = name.endsWith('.md') ? `Likes tea.${'\n'.repeat(9000)}` : `# ${'A long comment. '.repeat(60)}\n`.repeat(700);
+  const before = name.endsWith('.md')
+    ? `Likes tea.${'\n'.repeat(9000)}`
+    : `# ${'A long comment. '.repeat(60)}\n`.repeat(700);
   const path = put(join(rig.home, name), before);
   // Only the folder of the file is full, so that the database does not fail first.
   const disk = await moveToSmallDisk(rig, name.endsWith('.md') ? join(rig.home, 'memories') : rig.user);
