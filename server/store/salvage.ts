@@ -3,7 +3,8 @@ import Sqlite from 'better-sqlite3';
 import { codeOf } from '../config/errors.ts';
 
 /** Each failed read skips this much further, so little more is passed over than was damaged. */
-const SKIP_GROWTH = 1.05;
+const SKIP_GROWTH = 1.2;
+const MAX_ROW_ID = 2 ** 32;
 const TABLES = `SELECT name, sql LIKE '%WITHOUT ROWID' AS isKeyed FROM sqlite_schema
                 WHERE type = 'table' AND name NOT LIKE 'sqlite_%' ORDER BY rowid`;
 
@@ -76,7 +77,7 @@ function copyTable(from: Sqlite.Database, to: Sqlite.Database, { name, isKeyed }
     isWhole = false;
     next += Math.floor(skip);
     skip *= SKIP_GROWTH;
-    if (isKeyed || !Number.isSafeInteger(next)) break;
+    if (isKeyed || next > MAX_ROW_ID) break;
   }
   return isWhole;
 }
