@@ -19,7 +19,9 @@ export class Damage extends Error {}
 
 const hasCode = (error: unknown, codes: RegExp) => codes.test(codeOf(error) ?? '');
 
-export const isDamage = (error: unknown) => error instanceof Damage || hasCode(error, /^SQLITE_(CORRUPT|NOTADB)/);
+/** A short read is what SQLite reports when the file ends within a long value. */
+export const isDamage = (error: unknown) =>
+  error instanceof Damage || hasCode(error, /^SQLITE_(CORRUPT|NOTADB|IOERR_SHORT_READ)/);
 export const isReadOnly = (error: unknown) => hasCode(error, /^(SQLITE_(READONLY|CANTOPEN|PERM)|EROFS|EACCES|EPERM)/);
 
 /** The error with its cause and remedy, if the disk is to blame. Any other error is returned as it is. */

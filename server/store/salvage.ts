@@ -1,6 +1,7 @@
 // Copies the rows that can still be read from a damaged database into a new one.
 import Sqlite from 'better-sqlite3';
 import { codeOf } from '../config/errors.ts';
+import { isDamage } from './faults.ts';
 
 /** Each failed read skips this much further, so little more is passed over than was damaged. */
 const SKIP_GROWTH = 1.2;
@@ -15,7 +16,7 @@ interface Table {
 
 /** After any other error, such as a full disk, the whole copy is tried again. */
 const isAboutContent = (error: unknown) =>
-  /^SQLITE_(CORRUPT|NOTADB|ERROR|CONSTRAINT|MISMATCH|TOOBIG|NOMEM|IOERR_READ)/.test(codeOf(error) ?? '');
+  isDamage(error) || /^SQLITE_(ERROR|CONSTRAINT|MISMATCH|TOOBIG|NOMEM|IOERR_READ)/.test(codeOf(error) ?? '');
 
 /** Says whether the work succeeded. */
 function attempt(work: () => void): boolean {

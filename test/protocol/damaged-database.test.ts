@@ -2,7 +2,7 @@ import { readFileSync, rmSync, statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { edit } from '../support/calls.ts';
-import { foldersAside, leavesOf, overwrite, PAGE, SET_ASIDE, settled } from '../support/damage.ts';
+import { foldersAside, leavesOf, overwrite, SET_ASIDE, settled } from '../support/damage.ts';
 import { startLsp } from '../support/lsp.ts';
 import { createRig } from '../support/rig.ts';
 import { jsonOf } from '../support/skills.ts';
@@ -86,8 +86,8 @@ test('an open session goes on after its own last events were lost', async () => 
 
 test('processes that start together set the file aside once', async () => {
   const rig = await createUsedRig();
-  settled(rig.database);
-  truncateSync(rig.database, statSync(rig.database).size - PAGE);
+  // The file then ends within a long value.
+  truncateSync(rig.database, leavesOf(rig.database, 'blobs', 'overflow')[1] + 100);
   const runs = await Promise.all(Array.from({ length: 6 }, () => rig.knack(['usage'])));
 
   for (const { code, stderr } of runs) expect(stderr).toMatch(code === 0 ? /^$|set aside/ : SET_ASIDE);
