@@ -40,7 +40,10 @@ export class ToolRunner {
     const finished: FinishedCall[] = [];
     for (const batch of this.batches(calls)) {
       if (this.signal.aborted) break;
-      for (const pending of batch.map((call) => this.start(call, calls[calls.indexOf(call) + 1]))) {
+      const running = batch.map((call) => this.start(call, calls[calls.indexOf(call) + 1]));
+      // When the log cannot be written they all fail, and only the first is awaited.
+      void Promise.allSettled(running);
+      for (const pending of running) {
         const done = await pending;
         this.services.log.append({ type: 'tool_result', id: done.call.id, ...done.result });
         finished.push(done);

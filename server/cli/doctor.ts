@@ -1,7 +1,9 @@
 import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { KnackError, messageOf } from '../config/errors.ts';
 import type { Settings } from '../config/settings.ts';
 import { VERSION } from '../config/version.ts';
+import { openTasks } from '../jobs/board/board.ts';
 import { assertInstalled } from '../models/builtin/folder.ts';
 import { loadedContextSize } from '../models/discover.ts';
 import { problemsOfOtherModels } from '../models/model-names.ts';
@@ -16,6 +18,7 @@ import { childEnvironment, withoutPathsIn } from '../shell/environment.ts';
 import { findSandbox } from '../shell/sandbox.ts';
 import { SshHost } from '../shell/ssh.ts';
 import { findShell } from '../shell/system-shell.ts';
+import { damageNotices } from '../store/set-aside.ts';
 import { findProject } from '../workspace/project.ts';
 import { stdout } from './terminal.ts';
 
@@ -102,12 +105,10 @@ export async function doctor(runtime: Runtime, flags: { json?: boolean }): Promi
     () => `Knack ${VERSION} on Node ${process.versions.node}, ${process.platform} ${process.arch}`,
   );
   await check('storage', () => {
-    const verdict = runtime.store.database.get<{ quick_check: string }>('PRAGMA quick_check(1)')?.quick_check;
-    if (verdict !== 'ok')
-      throw new KnackError(
-        'failed',
-        `${home.database} is damaged (${verdict}). Move it aside, and Knack starts a new one.`,
-      );
+    runtime.store.database.check();
+    if (existsSync(join(home.base, 'board.db'))) openTasks(runtime).check();
+    const notices = damageNotices(home);
+    if (notices.length > 0) return { status: 'warning', detail: notices.join(' ').replaceAll('\n', ' ') };
     return home.database;
   });
   await check('search', async () => firstLine(runtime, (await import('@vscode/ripgrep')).rgPath, ['--version']));
@@ -138,7 +139,7 @@ export async function doctor(runtime: Runtime, flags: { json?: boolean }): Promi
   );
   const { route } = found;
   // The call is booked in the database.
-  const isSound = checks.every(({ layer, status }) => layer !== 'storage' || status === 'ok');
+  const isSound = checks.every(({ layer, status }) => layer !== 'storage' || status !== 'failed');
   await check('model', !isSound ? undefined : settings && route && (() => checkModel(runtime, route, settings)));
   await check('place', isSound && settings ? () => checkPlace(runtime) : undefined);
   const servers = isSound && settings ? await (await import('./mcp.ts')).checkServers(runtime) : [];

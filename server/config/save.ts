@@ -1,5 +1,6 @@
-import { mkdirSync } from 'node:fs';
-import writeFileAtomic from 'write-file-atomic';
+import { randomUUID } from 'node:crypto';
+import { existsSync, mkdirSync } from 'node:fs';
+import { realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { KnackError } from './errors.ts';
 import { type Home, inFormOfFile, readSettingsFile } from './home.ts';
 import { configSchema } from './schema.ts';
@@ -28,7 +29,7 @@ export async function saveConfig(home: Home, changes: ConfigChange[]): Promise<v
   const after = document.toString({ lineWidth: 0 });
   await parseConfig(configSchema, after, home.config);
   mkdirSync(home.root, { recursive: true, mode: 0o700 });
-  await writeFileAtomic(home.config, inFormOfFile(home.config, after));
+  await replaceFile(home.config, inFormOfFile(home.config, after));
 }
 
 export function assertStorableKey(key: string): void {
@@ -52,5 +53,18 @@ export async function saveVariable(home: Home, variable: string, value: string):
     .filter((line) => line.match(/^\s*(?:export\s+)?(\w+)\s*=/)?.[1] !== variable);
   mkdirSync(home.root, { recursive: true, mode: 0o700 });
   const text = `${others.join('\n').trimEnd()}\n${variable}='${value}'\n`.trimStart();
-  await writeFileAtomic(home.keys, inFormOfFile(home.keys, text), { mode: 0o600 });
+  await replaceFile(home.keys, inFormOfFile(home.keys, text), 0o600);
+}
+
+/** Not write-file-atomic, which takes a short write on a full disk for a whole one. A link stays a link. */
+async function replaceFile(path: string, content: string | Uint8Array, mode?: number): Promise<void> {
+  const old = existsSync(path) ? await stat(path) : undefined;
+  const real = old ? await realpath(path) : path;
+  const draft = `${real}.${randomUUID()}`;
+  try {
+    await writeFile(draft, content, { mode: mode ?? old?.mode, flush: true });
+    await rename(draft, real);
+  } finally {
+    await rm(draft, { force: true });
+  }
 }

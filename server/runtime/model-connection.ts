@@ -25,6 +25,8 @@ export class ModelConnection {
     if (known?.settings === settings && !route.local) return known.opened;
     const opened = this.openRoute(route);
     this.models.set(routeKey(route), { settings, opened });
+    // A fault of the database passes, so a failure is not kept.
+    opened.catch(() => this.models.delete(routeKey(route)));
     return opened;
   }
 

@@ -190,9 +190,13 @@ export class Session implements OpenSession {
   }
 
   private loadEngine(): Promise<Engine> {
-    this.engine ??= import('./engine.ts').then(
-      ({ Engine }) => new Engine(this, { steering: () => this.turn?.steering }),
-    );
+    this.engine ??= import('./engine.ts')
+      .then(({ Engine }) => new Engine(this, { steering: () => this.turn?.steering }))
+      .catch((error: unknown) => {
+        // A fault of the database passes, so the next prompt tries again.
+        this.engine = undefined;
+        throw error;
+      });
     return this.engine;
   }
 }

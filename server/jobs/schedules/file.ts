@@ -1,13 +1,12 @@
 // schedules.yaml, which is the user's. Knack changes it only when told to.
 import { mkdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import writeFileAtomic from 'write-file-atomic';
 import { KnackError, messageOf } from '../../config/errors.ts';
 import { type Home, inFormOfFile, readSettingsFile } from '../../config/home.ts';
 import { isRecord } from '../../config/validate.ts';
 import { parseDocument, stringify } from '../../config/yaml.ts';
 import { tryLock } from '../../store/lock.ts';
-import { statIfExists } from '../../workspace/disk.ts';
+import { statIfExists, writeWhole } from '../../workspace/disk.ts';
 import { schedulesPath } from './basics.ts';
 import { type Block, blocksOf } from './blocks.ts';
 import { type Entry, type Schedule, scheduleOf } from './entry.ts';
@@ -146,7 +145,7 @@ export class ScheduleFile {
         const before = this.text();
         const after = edit(before);
         mkdirSync(this.home.root, { recursive: true, mode: 0o700 });
-        if (after !== before) writeFileAtomic.sync(this.path, inFormOfFile(this.path, after));
+        if (after !== before) writeWhole(this.path, Buffer.from(inFormOfFile(this.path, after)));
         return;
       } finally {
         lock.release();
