@@ -1,6 +1,7 @@
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createMessageConnection, ErrorCodes, ResponseError } from 'vscode-jsonrpc/node';
+import { NEEDS_SETUP, NOT_FOUND } from '../../protocol/error-codes.ts';
 import { LineReader, LineWriter } from '../../protocol/framing.ts';
 import { type ErrorKind, KnackError, messageOf } from '../config/errors.ts';
 import type { Environment } from '../config/home.ts';
@@ -16,8 +17,8 @@ import { AcpSessions } from './sessions.ts';
 
 const ERROR_CODES: Record<ErrorKind, number> = {
   invalid: ErrorCodes.InvalidParams,
-  not_found: -32002,
-  setup: -32000,
+  not_found: NOT_FOUND,
+  setup: NEEDS_SETUP,
   busy: ErrorCodes.InternalError,
   failed: ErrorCodes.InternalError,
 };

@@ -114,7 +114,9 @@ export class ToolRunner {
     const hooks = await services.hooks;
     const tool = this.find(call);
     const hooked: HookedCall = {
-      ...{ input, card, tool: tool?.spec.name ?? name },
+      input,
+      card,
+      tool: tool?.spec.name ?? name,
       isReadOnly: tool?.parallel ?? false,
       isEditNext: next !== undefined && this.find(next)?.spec.name === 'edit',
     };

@@ -13,6 +13,7 @@ import { addMigrateCommand } from './migrate-program.ts';
 import { addScheduleCommands } from './schedule-program.ts';
 import { addServeCommand } from './serve-program.ts';
 import { addLearnedCommands, addSkillCommands } from './skill-program.ts';
+import { subcommandsOf } from './subcommands.ts';
 import { stderr } from './terminal.ts';
 import { addBatchCommand, addExportCommand } from './trajectory-program.ts';
 
@@ -26,8 +27,7 @@ function wholeNumber(value: string): number {
 function addSessionCommands(program: Command, runtime: Runtime): void {
   const load = () => import('./sessions.ts');
   const sessions = program.command('sessions').description('list, search, export and prune sessions');
-  const add = (name: string, description: string, isDefault = false) =>
-    sessions.command(name, { isDefault }).description(description).option('--json', JSON_HELP);
+  const add = subcommandsOf(sessions, JSON_HELP);
   const limit = () => new Option('--limit <count>', 'how many to show').argParser(wholeNumber).default(30);
   add('list', 'the newest sessions', true)
     .addOption(limit())
@@ -76,8 +76,7 @@ function addSafetyCommands(program: Command, runtime: Runtime): void {
 function addMcpCommands(program: Command, runtime: Runtime): void {
   const load = () => import('./mcp.ts');
   const mcp = program.command('mcp').description("check this folder's MCP servers, and log in to them");
-  const add = (name: string, description: string, isDefault = false) =>
-    mcp.command(name, { isDefault }).description(description).option('--json', JSON_HELP);
+  const add = subcommandsOf(mcp, JSON_HELP);
   add('list', 'start each server and show its state', true).action(async (flags) =>
     (await load()).listServers(runtime, flags),
   );

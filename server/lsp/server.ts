@@ -130,7 +130,8 @@ export class LspServer implements RequestParts {
     const documents = new TextDocuments(TextDocument);
     // This hears of an opened document too.
     documents.onDidChangeContent(({ document }) => {
-      const [file, isOpen] = [fileOf(document), this.files.has(document.uri)];
+      const file = fileOf(document);
+      const isOpen = this.files.has(document.uri);
       this.files.set(file.uri, file);
       this.inform((work) => (isOpen ? work.changed(file) : work.opened(file)));
     });

@@ -35,7 +35,9 @@ function toolEvents(call: unknown, id: string, output: string, mask: (text: stri
   const name = textOf(dig(call, 'function', 'name'));
   if (!name || ECHOES.test(name)) return [];
   const input = fieldsOf(jsonIn(dig(call, 'function', 'arguments')));
-  const [command, path, result] = [textOf(input.command), textOf(input.path), fieldsOf(parseJson(output))];
+  const command = textOf(input.command);
+  const path = textOf(input.path);
+  const result = fieldsOf(parseJson(output));
   const card: ToolCard = {
     title: mask(command ?? `${name} ${path ?? ''}`.trim()),
     kind: command ? 'execute' : 'other',
@@ -51,7 +53,8 @@ function toolEvents(call: unknown, id: string, output: string, mask: (text: stri
 
 function eventsOf(session: Fields, rows: Fields[], mask: (text: string) => string): Omit<StoredEvent, 'id'>[] {
   const events: Omit<StoredEvent, 'id'>[] = [];
-  const [calls, seen] = [new Map<unknown, unknown>(), new Set<string>()];
+  const calls = new Map<unknown, unknown>();
+  const seen = new Set<string>();
   let at = 0;
   const push = (...more: SessionEvent[]) => events.push(...more.map((event) => ({ at, event })));
   for (const [index, row] of rows.entries()) {

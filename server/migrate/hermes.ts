@@ -70,7 +70,8 @@ const REASONS: [RegExp, string][] = [
 
 function planModels(plan: Plan, config: Fields, settings: SettingsImport): void {
   const declare = (name: string, fields: Fields) => {
-    const [url, variable] = [textOf(fields.base_url ?? fields.api ?? fields.url), textOf(fields.key_env)];
+    const url = textOf(fields.base_url ?? fields.api ?? fields.url);
+    const variable = textOf(fields.key_env);
     const api =
       APIS[
         textOf(fields.api_mode ?? fields.transport) ??
@@ -90,7 +91,8 @@ function planModels(plan: Plan, config: Fields, settings: SettingsImport): void 
     const usual = Object.entries(PROVIDERS).find(([, { baseUrl }]) => host && baseUrl?.startsWith(`https://${host}/`));
     if (usual || !url || /^custom:|codex|copilot|oauth/.test(given)) {
       const provider = usual?.[0] ?? (given === 'auto' ? 'openrouter' : given);
-      const [key, keyEnv] = [textOf(fields.api_key), PROVIDERS[provider]?.keyEnv];
+      const key = textOf(fields.api_key);
+      const keyEnv = PROVIDERS[provider]?.keyEnv;
       if (key && keyEnv) settings.keys.literal(keyEnv, settings.keys.expand(key));
       leaveSettings(plan, `model ${model}: `, fields, [
         'provider',
@@ -116,7 +118,8 @@ function planModels(plan: Plan, config: Fields, settings: SettingsImport): void 
 function planServers(plan: Plan, config: Fields, settings: SettingsImport): void {
   for (const [name, value] of Object.entries(fieldsOf(config.mcp_servers))) {
     const server = fieldsOf(value);
-    const [include, exclude] = [textsOf(dig(server, 'tools', 'include')), textsOf(dig(server, 'tools', 'exclude'))];
+    const include = textsOf(dig(server, 'tools', 'include'));
+    const exclude = textsOf(dig(server, 'tools', 'exclude'));
     settings.server(name, server, {
       type: server.transport === 'sse' ? 'sse' : undefined,
       enabled: /^(false|no|off|0)$/i.test(String(server.enabled)) ? false : undefined,
@@ -215,7 +218,8 @@ function translateJob(job: Fields, timezone: string | undefined): Translation {
 export function planHermes(plan: Plan): void {
   const { source } = plan;
   const keys = new Keys(plan, readVariables(plan));
-  const [configPath, jobsPath] = [join(source, 'config.yaml'), join(source, 'cron', 'jobs.json')];
+  const configPath = join(source, 'config.yaml');
+  const jobsPath = join(source, 'cron', 'jobs.json');
   plan.secrets.learnFiles([configPath, join(source, 'auth.json'), join(source, '.anthropic_oauth.json')]);
   plan.attempt('key', 'mcp-tokens', () => plan.secrets.learnFolder(join(source, 'mcp-tokens')));
   const asYaml = (text: string) => parse(text, { merge: true, uniqueKeys: false, logLevel: 'error' });

@@ -14,7 +14,8 @@ import { pathIn, readText } from './source.ts';
 export function planSoul(plan: Plan, path: string, stock: (text: string) => boolean): void {
   plan.attempt('soul', path, () => {
     const { root } = plan.runtime.home;
-    const [text, target] = [withoutSecrets(readText(path), plan.secrets), pathIn(root, 'SOUL.md')];
+    const text = withoutSecrets(readText(path), plan.secrets);
+    const target = pathIn(root, 'SOUL.md');
     if (!text.trim()) return;
     if (stock(text.trim())) return plan.leave('soul', path, 'it is the stock text, which describes another program');
     if (namesIn(root).some((name) => /^soul\.md$/i.test(name)))
@@ -29,7 +30,9 @@ export function planSoul(plan: Plan, path: string, stock: (text: string) => bool
 /** Free Markdown as entries: each paragraph or list item, after the heading that it stands under. */
 export function entriesOfMarkdown(markdown: string): string[] {
   const entries: string[][] = [];
-  let [heading, isOpen, isInCode] = ['', false, false];
+  let heading = '';
+  let isOpen = false;
+  let isInCode = false;
   for (const line of markdown.split(/[\r\n]/)) {
     const [, level, title] = (!isInCode && line.match(/^(#{1,6})\s+(.*)/)) || [];
     if (level) heading = level.length > 1 ? `${title?.trim()}: ` : '';
@@ -54,10 +57,12 @@ export function planMemory(plan: Plan, target: 'user' | 'memory', path: string, 
     const kept = new EntryFile(own).texts;
     const noted = plan.hasStore ? new Drawer(target, memories, target, runtime.store.memory).notes() : [];
     const known = new Set([...kept, ...noted.map(({ text }) => text)]);
-    const [toOwn, toNotes] = [appender(plan, own), appender(plan, notes)];
+    const toOwn = appender(plan, own);
+    const toNotes = appender(plan, notes);
     for (const [index, given] of [...new Set(read())].entries()) {
       const text = withoutSecrets(given, secrets);
-      const [name, identity] = [`${target}: ${excerptOf(text)}`, `${target} ${text}`];
+      const name = `${target}: ${excerptOf(text)}`;
+      const identity = `${target} ${text}`;
       const finding = findInjection(text);
       if (known.has(text) || plan.wasBrought('memory', identity)) plan.taken('memory', name, true);
       else if (finding) plan.leave('memory', `${path}, entry ${index + 1}`, `it looks like ${finding.sign}`);

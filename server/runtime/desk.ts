@@ -21,7 +21,12 @@ export async function openDesk(runtime: Runtime, cwd: string, user: User): Promi
   const project = findProject(cwd);
   const id = `task-${randomUUID()}`;
   const worker = {
-    ...{ runtime, project, id, session: null, host: user, warn: user.warn },
+    runtime,
+    project,
+    id,
+    session: null,
+    host: user,
+    warn: user.warn,
     settings: await runtime.settingsFor(project),
     mode: 'edit' as const,
     reservedNames: RESERVED_NAMES,

@@ -30,7 +30,12 @@ const LAST_STEP = 'This is your last step. Make no more calls, and write your re
 function workerFor(session: OpenSession, loan: Loan | undefined): Worker {
   const { runtime, project, id, host, log } = session;
   return {
-    ...{ runtime, project, id, host, session: id, reservedNames: RESERVED_NAMES },
+    runtime,
+    project,
+    id,
+    host,
+    session: id,
+    reservedNames: RESERVED_NAMES,
     origin: loan && 'origin' in loan.place ? loan.place.origin : session.commission?.origin,
     secrets: loan?.secrets,
     get settings() {
@@ -69,7 +74,10 @@ export class Engine {
     this.instructions = new Instructions(territory, this.bench.home);
     this.tools = new SessionTools(session, this.bench, loan?.mcp);
     this.turnTools = new TurnTools({
-      ...{ session, bench: this.bench, tools: this.tools, loan },
+      session,
+      bench: this.bench,
+      tools: this.tools,
+      loan,
       engineFor: (child, lent) => new Engine(child, { loan: lent }),
     });
     const facts = {
@@ -83,7 +91,12 @@ export class Engine {
     this.skills = new SessionSkills(session, this.bench);
     this.tools.mcp.onCommands = (commands) => this.skills.listAlso(commands);
     this.saves = new SaveWatch({
-      ...{ workspace, shell, kit, learner, changes: session.runtime.store.changes, openedAt: session.openedAt },
+      workspace,
+      shell,
+      kit,
+      learner,
+      changes: session.runtime.store.changes,
+      openedAt: session.openedAt,
       origin: `your saves in session ${session.id}`,
       isEnabled: () => session.settings.config.learning.watch_saves && session.settings.config.learning.recipes,
       beforeLearning: () => this.bench.learnSecrets(),

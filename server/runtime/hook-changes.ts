@@ -30,7 +30,10 @@ export async function watchingChanges(
   for (const real of written) earlier.set(real, await textOf(real));
 
   const watch = await CommandWatch.start({
-    ...{ command, journal, cwd: project.workspace, scratch: territory.output },
+    command,
+    journal,
+    cwd: project.workspace,
+    scratch: territory.output,
     repositories: commands.lookForSecrets().repositories,
     git: Git.find(await shell.environment(), project.repository),
   });

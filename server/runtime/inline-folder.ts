@@ -26,7 +26,10 @@ export class InlineFolder {
     const { bench } = desk;
     this.hints = new InlineHints(bench, files);
     this.edits = new EditorEdits({
-      ...{ workspace: bench.workspace, kit: bench.skills, learner: bench.learner, changes: runtime.store.changes },
+      workspace: bench.workspace,
+      kit: bench.skills,
+      learner: bench.learner,
+      changes: runtime.store.changes,
       beforeLearning: async () => {
         const isEnabled = await this.isEnabled();
         if (isEnabled) bench.learnSecrets();

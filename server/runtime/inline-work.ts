@@ -1,10 +1,10 @@
+import { counted } from '../../protocol/plural.ts';
 import type { AgentEvent } from '../agent/log.ts';
 import { KnackError, messageOf } from '../config/errors.ts';
 import type { Environment } from '../config/home.ts';
 import { wasCheckedOut } from '../learning/authorship.ts';
 import { isInside, realPath } from '../policy/paths.ts';
 import { languageOf } from '../recipes/languages.ts';
-import { counted } from '../skills/recipe-book.ts';
 import { damageNotices } from '../store/set-aside.ts';
 import { findProject } from '../workspace/project.ts';
 import type { EditorFile, HintOffer, InlineEditor } from './inline-editor.ts';

@@ -1,4 +1,5 @@
 // What `/learned` and `knack learned` do. Each action gives Markdown, and the same as data.
+import { counted } from '../../protocol/plural.ts';
 import { KnackError } from '../config/errors.ts';
 import type { Settings } from '../config/settings.ts';
 import { type Change, changeOf } from '../learning/ledger.ts';
@@ -8,7 +9,6 @@ import type { MemoryWrite } from '../memory/types.ts';
 import { formatCost } from '../models/prices.ts';
 import { changedFiles } from '../skills/drafts.ts';
 import { unpack } from '../skills/folders.ts';
-import { counted } from '../skills/recipe-book.ts';
 import type { Lesson } from '../store/lessons.ts';
 import { localTime } from '../store/usage.ts';
 import { unifiedDiff } from '../workspace/diffs.ts';

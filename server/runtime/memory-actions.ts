@@ -69,7 +69,10 @@ export class MemoryActions {
     const enabled = settings().memory;
     const off = enabled ? [] : ['learning.memory is off in config.yaml, so the model neither gets nor writes these.'];
     const memories = contents.map(({ drawer: { target, path, limit }, used, entries, notes }) => ({
-      ...{ target, path, limit, used },
+      target,
+      path,
+      limit,
+      used,
       entries: entries.map(dataOf),
       notes: notes.map(dataOf),
     }));

@@ -129,7 +129,10 @@ async function callOnce(
     .call(
       { ...request, window: window.statedSize },
       {
-        ...{ listener, signal, hasFallback, idleSeconds: limits.idle_seconds },
+        listener,
+        signal,
+        hasFallback,
+        idleSeconds: limits.idle_seconds,
         label: { project: project.key, session: id, purpose: 'refactor' },
         onSpent(spending) {
           if (spending.cost !== null) cost = (cost ?? 0) + spending.cost;

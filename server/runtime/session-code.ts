@@ -39,7 +39,9 @@ export class SessionCode {
     this.servers ??= import('../code/servers.ts').then(
       ({ LanguageServers }) =>
         new LanguageServers({
-          ...{ workspace, territory, shell },
+          workspace,
+          territory,
+          shell,
           trust: session.runtime.trustIn(session.project),
           origin: session.parent?.project.repository,
           config: () => session.settings.config,

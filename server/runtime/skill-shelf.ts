@@ -32,8 +32,11 @@ export class SkillShelf {
       file: join(skill.folder, skillFileIn(library.filesOf(skill).keys()) ?? SKILL_FILE),
       ...this.recordOf(skill),
       versions: library.store.versions(skill.folder).map(({ number, at, author, reason, origin }) => ({
-        ...{ version: number, at: new Date(at).toISOString() },
-        ...{ author, reason, origin },
+        version: number,
+        at: new Date(at).toISOString(),
+        author,
+        reason,
+        origin,
       })),
     }));
     return { skills, problems: library.problems };

@@ -118,7 +118,11 @@ export class Stepper {
     if (lastCompaction !== this.accountedFor) forgetLostFiles(bench.workspace, messages);
     this.accountedFor = lastCompaction;
     const reply = await takeStep({
-      ...{ log, model, window: gauge.window, signal, ...manner },
+      log,
+      model,
+      window: gauge.window,
+      signal,
+      ...manner,
       label: {
         project: project.key,
         session: parent?.id ?? id,

@@ -168,7 +168,11 @@ export class TurnHooks implements CallHooks {
     const { session, bench } = this.parts;
     const detail = this.cleaned(why, MODEL_TOKENS);
     session.runtime.store.audit.add({
-      ...{ project: session.project.key, session: session.id, action: 'hook', outcome: 'refused', detail },
+      project: session.project.key,
+      session: session.id,
+      action: 'hook',
+      outcome: 'refused',
+      detail,
       subject: bench.secrets.mask(title),
     });
     throw new Refusal(`The call did not run: ${detail}\n${this.cleaned(advice, MODEL_TOKENS)}`.trimEnd());

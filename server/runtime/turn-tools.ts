@@ -44,7 +44,17 @@ export class TurnTools {
     const journal = loan && 'journal' in loan.place ? loan.place.journal : bench.openJournal(label, turn);
     const hooks = this.hooksFor(journal, controller.signal);
     const services: ToolServices = {
-      ...{ workspace, territory, shell, commands, secrets, skills, memory, recall, journal, hooks, ...extras },
+      workspace,
+      territory,
+      shell,
+      commands,
+      secrets,
+      skills,
+      memory,
+      recall,
+      journal,
+      hooks,
+      ...extras,
       observer: bench.agentEdits,
       log: session.log,
       config: session.settings.config,

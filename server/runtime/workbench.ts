@@ -95,8 +95,16 @@ export class Workbench {
     const origin = worker.origin?.commands;
     const mirrors = { folder: join(own, 'mirrors'), home };
     this.commands = new CommandRunner({
-      ...{ project, territory, shell, sandbox, mirrors },
-      ...{ secrets, trust, origin, current, warn },
+      project,
+      territory,
+      shell,
+      sandbox,
+      mirrors,
+      secrets,
+      trust,
+      origin,
+      current,
+      warn,
     });
 
     const writer = new SkillWriter(store.skills, join(home.root, 'skill-write.json'));
@@ -105,7 +113,9 @@ export class Workbench {
     const prover = new Prover(library, this.commands, shelves.staged);
     const settings = () => worker.settings.config.learning;
     this.ledger = new Ledger({
-      ...{ store, project: project.key, session: worker.session },
+      store,
+      project: project.key,
+      session: worker.session,
       stagesAll: () => settings().write_approval,
       onLearned: (lesson) => host.onLearned?.({ ...lesson, cwd: project.cwd }),
     });

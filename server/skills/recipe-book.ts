@@ -195,8 +195,6 @@ export function describeGroups(groups: Found['groups'], skip: number[] = []): st
   ].join('\n');
 }
 
-export { counted };
-
 export function describeApplied(
   { places, files, groups, skipped, lessons }: Applied,
   { isPreview, skip }: Application,

@@ -1,11 +1,11 @@
-import { cpSync, existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
 import { moving } from '../support/migration.ts';
 import { recall } from '../support/recall.ts';
-import { createRig, put, ROOT } from '../support/rig.ts';
+import { put } from '../support/rig.ts';
 import { treeOf } from '../support/tree.ts';
 
 test.each(['hermes', 'openclaw'])(

@@ -76,7 +76,8 @@ export function readPrompts(path: string, defaultCheck: string | undefined): Pro
   const problems: PromptFile['problems'] = [];
   const ignored = new Set<string>();
   for (const [index, raw] of linesIn(path).entries()) {
-    const [line, content] = [index + 1, raw.trim()];
+    const line = index + 1;
+    const content = raw.trim();
     if (!content) continue;
     try {
       const fields = fieldsOf(content, JSON_FILE.test(path));

@@ -18,7 +18,7 @@ const MAX_DEPENDENCIES = 100;
 
 export const textSchema = z.string().check(z.trim(), z.minLength(1, 'it is empty'), z.maxLength(MAX_TEXT_CHARS));
 const termsSchema = z.object({ check: z.optional(textSchema), tokens: z.optional(z.int().check(z.positive())) });
-export const draftSchema = z.extend(termsSchema, {
+const draftSchema = z.extend(termsSchema, {
   text: textSchema,
   after: z.optional(z.array(z.int()).check(z.maxLength(MAX_DEPENDENCIES))),
   assignee: z.optional(z.string()),
@@ -72,7 +72,12 @@ export class Board {
     const priors = this.store.priors(id);
     const open: TaskState = priors.every(({ state }) => state === 'done') ? 'ready' : 'waiting';
     return {
-      ...{ id, title: titleOf(task), state: task.state === 'open' ? open : task.state, attempts, tokens, reason },
+      id,
+      title: titleOf(task),
+      state: task.state === 'open' ? open : task.state,
+      attempts,
+      tokens,
+      reason,
       after: priors.map((prior) => prior.id),
       profile: task.profile === DEFAULT_PROFILE ? null : task.profile,
       branch: task.start ? task.branch : null,
@@ -148,7 +153,8 @@ export class Board {
 
   private retry(task: TaskRow, terms: Terms): string {
     const { id, attempts, tokens } = task;
-    const [check, budget] = [terms.check ?? task.check, terms.tokens ?? task.budget];
+    const check = terms.check ?? task.check;
+    const budget = terms.tokens ?? task.budget;
     const limits = { attemptLimit: attempts + ATTEMPTS, tokenLimit: tokens + budget };
     this.store.update(id, { state: 'open', reason: null, question: null, check, budget, ...limits });
     const granted = `${ATTEMPTS} more attempts and ${budget} more tokens`;

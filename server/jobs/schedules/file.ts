@@ -129,7 +129,8 @@ export class ScheduleFile {
     return this.change((text) => {
       const block = blocksOf(text).find((each) => each.name === name);
       if (!block) return text;
-      const [before, entry] = [text.slice(0, block.start), rewrite(block)];
+      const before = text.slice(0, block.start);
+      const entry = rewrite(block);
       return (entry ? before + entry : before.replace(/\n\n$/, '\n')) + text.slice(block.end);
     });
   }
