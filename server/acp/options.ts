@@ -4,7 +4,7 @@ import { EFFORTS, type Effort, effortSchema, MODES, modeSchema } from '../config
 import { JOBS } from '../jobs/extension.ts';
 import { effortFor, knownModels, nameOf } from '../models/model-names.ts';
 import { MODE_INFO } from '../policy/modes.ts';
-import { commandsWith, type SlashCommand } from '../runtime/commands.ts';
+import { commandsWith, type SlashCommand } from '../runtime/commands/table.ts';
 import type { Session } from '../runtime/session.ts';
 
 const EFFORT_NAMES: Record<Effort, string> = {

@@ -1,10 +1,10 @@
 import { KnackError } from '../config/errors.ts';
 import { resolveRoute } from '../models/providers.ts';
-import { Evaluation } from '../runtime/evaluation.ts';
-import { LearnedActions } from '../runtime/learned-actions.ts';
-import { runDueReviews } from '../runtime/reviews.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import type { Outcome } from '../runtime/skill-actions.ts';
+import { Evaluation } from '../runtime/skills/evaluation.ts';
+import { LearnedActions } from '../runtime/skills/learned-actions.ts';
+import { runDueReviews } from '../runtime/skills/reviews.ts';
+import type { Outcome } from '../runtime/skills/skill-actions.ts';
 import { atWorkbench } from './bench.ts';
 import { type JsonFlag, printReport } from './report.ts';
 import { stderr } from './terminal.ts';

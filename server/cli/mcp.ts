@@ -1,6 +1,6 @@
 import { KnackError } from '../config/errors.ts';
-import { planServers, surroundingsOf } from '../runtime/mcp-plans.ts';
-import { detailsOf, flawsOf, overviewOf, serverFacts, standing, summaryOf } from '../runtime/mcp-report.ts';
+import { planServers, surroundingsOf } from '../runtime/mcp/plans.ts';
+import { detailsOf, flawsOf, overviewOf, serverFacts, standing, summaryOf } from '../runtime/mcp/report.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { McpServers } from '../tools/mcp/servers.ts';
 import { findProject } from '../workspace/project.ts';

@@ -3,7 +3,7 @@ import { saveConfig } from '../config/save.ts';
 import { splitName } from '../models/model-names.ts';
 import { assertHasKey, currentEndpoint, type Route, resolveEndpoint, routeTo } from '../models/providers.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { overrideOf } from '../runtime/setup.ts';
+import { overrideOf } from '../runtime/setup/setup.ts';
 import { askModel } from './questions.ts';
 import { isInteractive, stderr, stdout } from './terminal.ts';
 

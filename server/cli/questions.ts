@@ -3,7 +3,7 @@ import { formatBytes } from '../../protocol/sizes.ts';
 import { KnackError } from '../config/errors.ts';
 import { endpointSchema } from '../config/values.ts';
 import { DEFAULT_MODEL } from '../models/builtin/provider.ts';
-import type { Candidate } from '../runtime/setup-find.ts';
+import type { Candidate } from '../runtime/setup/find.ts';
 import { inert } from './terminal.ts';
 
 // Left alone, Ctrl-D closes the input under the question, and the process ends as if all went well.

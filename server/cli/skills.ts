@@ -1,7 +1,7 @@
 import { KnackError } from '../config/errors.ts';
-import { learnFromGit } from '../runtime/learning-actions.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { type Outcome, SkillActions } from '../runtime/skill-actions.ts';
+import { learnFromGit } from '../runtime/skills/learning-actions.ts';
+import { type Outcome, SkillActions } from '../runtime/skills/skill-actions.ts';
 import { assertUsable } from '../skills/presentation.ts';
 import { describeApplied } from '../skills/recipe-book.ts';
 import { unifiedDiff } from '../workspace/diffs.ts';

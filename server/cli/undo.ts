@@ -1,8 +1,8 @@
 import { sep } from 'node:path';
 import { KnackError } from '../config/errors.ts';
+import { Undo } from '../runtime/changes/undo.ts';
+import { describeUndo, noteOfUndo } from '../runtime/changes/undo-report.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { Undo } from '../runtime/undo.ts';
-import { describeUndo, noteOfUndo } from '../runtime/undo-report.ts';
 import type { Lock } from '../store/lock.ts';
 import { findProject } from '../workspace/project.ts';
 import type { Direction } from '../workspace/restore.ts';

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { clip } from '../agent/clip.ts';
 import { KnackError } from '../config/errors.ts';
-import { RESERVED_NAMES } from '../runtime/commands.ts';
+import { RESERVED_NAMES } from '../runtime/commands/table.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { Workbench } from '../runtime/workbench.ts';
 import type { Proof } from '../store/skills.ts';

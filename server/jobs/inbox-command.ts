@@ -1,4 +1,4 @@
-import type { CommandContext } from '../runtime/commands.ts';
+import type { CommandContext } from '../runtime/commands/table.ts';
 import { inChat } from '../runtime/markup.ts';
 import { InboxActions } from './inbox-actions.ts';
 import { CHAT } from './inbox-voice.ts';

@@ -1,8 +1,8 @@
 // The code actions. Listing them calls no model.
 import { type CodeAction, CodeActionKind, type CodeActionParams } from 'vscode-languageserver';
 import { REFACTOR_COMMAND, type RefactorParams } from '../../protocol/inline.ts';
-import type { EditorFile, HintOffer } from '../runtime/inline-editor.ts';
-import { instructionIn, isCursor } from '../runtime/refactor-task.ts';
+import type { EditorFile, HintOffer } from '../runtime/inline/editor.ts';
+import { instructionIn, isCursor } from '../runtime/refactor/task.ts';
 import { diagnosticOf, type LspClient, SOURCE } from './client.ts';
 import { spanOf } from './positions.ts';
 

@@ -11,7 +11,7 @@ import { LEARNED, type Learned } from '../../protocol/learned.ts';
 import { inert } from '../../protocol/notification-text.ts';
 import { KnackError } from '../config/errors.ts';
 import type { Approver } from '../policy/gate.ts';
-import type { EditorFile, FileEdit, Hint, InlineEditor } from '../runtime/inline-editor.ts';
+import type { EditorFile, FileEdit, Hint, InlineEditor } from '../runtime/inline/editor.ts';
 import { rangeOf, textEditsOf } from './positions.ts';
 
 export const SOURCE = 'knack';

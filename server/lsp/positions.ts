@@ -2,8 +2,8 @@
 import { fileURLToPath } from 'node:url';
 import type { Position, Range, TextEdit } from 'vscode-languageserver';
 import { TextDocument } from 'vscode-languageserver-textdocument';
-import type { EditorFile, FileEdit } from '../runtime/inline-editor.ts';
-import type { Span } from '../runtime/refactor-task.ts';
+import type { EditorFile, FileEdit } from '../runtime/inline/editor.ts';
+import type { Span } from '../runtime/refactor/task.ts';
 
 const lineTables = new WeakMap<EditorFile, TextDocument>();
 

@@ -5,9 +5,9 @@ import { REFACTOR, REFACTOR_COMMAND, type RefactorResult, refactorParams } from 
 import type { AgentEvent } from '../agent/log.ts';
 import { KnackError } from '../config/errors.ts';
 import { validate } from '../config/validate.ts';
-import type { EditorFile } from '../runtime/inline-editor.ts';
-import type { InlineRequest } from '../runtime/inline-refactoring.ts';
-import type { InlineWork } from '../runtime/inline-work.ts';
+import type { EditorFile } from '../runtime/inline/editor.ts';
+import type { InlineRequest } from '../runtime/inline/refactoring.ts';
+import type { InlineWork } from '../runtime/inline/work.ts';
 import { HINT_COMMANDS, TITLES } from './actions.ts';
 import type { LspClient } from './client.ts';
 import { spanOf, textEditsOf } from './positions.ts';

@@ -25,8 +25,8 @@ import { REFACTOR, REFACTOR_VERDICT, refactorVerdictParams } from '../../protoco
 import { KnackError, messageOf } from '../config/errors.ts';
 import type { Environment } from '../config/home.ts';
 import { VERSION } from '../config/version.ts';
-import type { EditorFile } from '../runtime/inline-editor.ts';
-import type { InlineWork } from '../runtime/inline-work.ts';
+import type { EditorFile } from '../runtime/inline/editor.ts';
+import type { InlineWork } from '../runtime/inline/work.ts';
 import { hintActions, isWanted, KINDS, refactorActions } from './actions.ts';
 import { LspClient } from './client.ts';
 import { fileOf, pathOf, spanOf } from './positions.ts';
@@ -78,7 +78,7 @@ export class LspServer implements RequestParts {
   }
 
   readonly work = (): Promise<InlineWork> => {
-    this.loaded ??= import('../runtime/inline-work.ts').then(async ({ InlineWork }) => {
+    this.loaded ??= import('../runtime/inline/work.ts').then(async ({ InlineWork }) => {
       const work = new InlineWork(this.env, this.client);
       await work.setFolders(this.folders);
       return work;

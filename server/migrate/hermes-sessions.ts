@@ -5,7 +5,7 @@ import { parseJson } from '../config/validate.ts';
 import { withoutSecrets } from '../memory/screening.ts';
 import { pathKey } from '../policy/paths.ts';
 import { isSecretPath } from '../policy/secret-files.ts';
-import { titleFor } from '../runtime/title.ts';
+import { titleFor } from '../runtime/turn/title.ts';
 import type { SessionEvent, StoredEvent, ToolCard } from '../store/events.ts';
 import { findProject } from '../workspace/project.ts';
 import { hashOf } from '../workspace/text.ts';

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import type { Settings } from '../config/settings.ts';
 import { findProject } from '../workspace/project.ts';
-import { RESERVED_NAMES } from './commands.ts';
+import { RESERVED_NAMES } from './commands/table.ts';
 import type { Host } from './open-session.ts';
 import type { Runtime } from './runtime.ts';
 import { Workbench } from './workbench.ts';

@@ -9,20 +9,20 @@ import { SaveWatch } from '../learning/save-watch.ts';
 import { newCallId } from '../models/tool-calls.ts';
 import type { Part, SessionEvent, StopReason } from '../store/events.ts';
 import { damageNotices } from '../store/set-aside.ts';
-import { pathOf, resolveAttachments } from './attachments.ts';
-import { Briefing } from './briefing.ts';
-import { commandsWith, RESERVED_NAMES, readSlash } from './commands.ts';
-import { LearningLoop } from './learning-loop.ts';
-import type { Loan } from './loan.ts';
+import { commandsWith, RESERVED_NAMES, readSlash } from './commands/table.ts';
 import { codeBlock } from './markdown.ts';
-import { ModelConnection } from './model-connection.ts';
 import { isUnattended, type OpenSession } from './open-session.ts';
-import type { Refactoring } from './refactor-task.ts';
-import { recipeArguments, SessionSkills } from './session-skills.ts';
+import type { Refactoring } from './refactor/task.ts';
 import { SessionTools } from './session-tools.ts';
-import { Stepper } from './stepper.ts';
-import { titleFor, wordsOf } from './title.ts';
-import { TurnTools } from './turn-tools.ts';
+import { LearningLoop } from './skills/learning-loop.ts';
+import { recipeArguments, SessionSkills } from './skills/session-skills.ts';
+import type { Loan } from './subagents/loan.ts';
+import { pathOf, resolveAttachments } from './turn/attachments.ts';
+import { Briefing } from './turn/briefing.ts';
+import { ModelConnection } from './turn/model-connection.ts';
+import { Stepper } from './turn/stepper.ts';
+import { titleFor, wordsOf } from './turn/title.ts';
+import { TurnTools } from './turn/turn-tools.ts';
 import { Workbench, type Worker } from './workbench.ts';
 
 const LAST_STEP = 'This is your last step. Make no more calls, and write your report now.';
@@ -186,7 +186,7 @@ export class Engine {
 
   private async refactor(action: Refactoring, given: Part[], controller: AbortController): Promise<StopReason> {
     const { session, bench, connection } = this;
-    const { RefactorCommand } = await import('./refactor-command.ts');
+    const { RefactorCommand } = await import('./refactor/command.ts');
     const command = new RefactorCommand(action, given, { session, bench, connection });
     if (command.usage) return this.tell(readSlash(given)?.input ?? '', command.usage, controller.signal);
     const parts = command.masked(await resolveAttachments(given, bench.workspace, bench.territory, controller.signal));

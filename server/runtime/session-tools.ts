@@ -2,9 +2,9 @@ import { CALL_TOOL } from '../agent/indirect-call.ts';
 import type { Tool } from '../agent/tool.ts';
 import type { ToolSpec } from '../store/events.ts';
 import { coreTools } from '../tools/index.ts';
+import { SessionMcp } from './mcp/session-mcp.ts';
 import { isUnattended, type OpenSession } from './open-session.ts';
 import { SessionCode } from './session-code.ts';
-import { SessionMcp } from './session-mcp.ts';
 import type { Workbench } from './workbench.ts';
 
 /** The tools of one session. The rare ones cost the request nothing, and their code loads when one is wanted. */

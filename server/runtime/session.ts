@@ -8,7 +8,7 @@ import { type Route, resolveRoute } from '../models/providers.ts';
 import { realPath } from '../policy/paths.ts';
 import type { Part, StopReason } from '../store/events.ts';
 import { findProject, type Project } from '../workspace/project.ts';
-import { readSlash } from './commands.ts';
+import { readSlash } from './commands/table.ts';
 import type { Commission } from './commission.ts';
 import type { Engine } from './engine.ts';
 import type { Host, OpenSession } from './open-session.ts';

@@ -10,7 +10,7 @@ import { Git } from '../workspace/git.ts';
 import { inspectGit } from '../workspace/git-risks.ts';
 import type { Project } from '../workspace/project.ts';
 import { codeSpan, plainProse } from './markdown.ts';
-import { readMcpFile } from './mcp-file.ts';
+import { readMcpFile } from './mcp/file.ts';
 import type { OpenSession } from './open-session.ts';
 import type { Runtime } from './runtime.ts';
 

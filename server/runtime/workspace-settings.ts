@@ -11,7 +11,7 @@ import type { Demand, Trust } from '../policy/trust.ts';
 import { readIfExists } from '../workspace/disk.ts';
 import type { Project } from '../workspace/project.ts';
 import { hashOf } from '../workspace/text.ts';
-import { namedScripts } from './hook-scripts.ts';
+import { namedScripts } from './hooks/scripts.ts';
 
 export interface WorkspaceSettings {
   config: Config;

@@ -2,7 +2,7 @@
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { namedScripts } from '../../server/runtime/hook-scripts.ts';
+import { namedScripts } from '../../server/runtime/hooks/scripts.ts';
 import { boardRig, finish } from '../support/board.ts';
 import { edit, read, write } from '../support/calls.ts';
 import { openForTools } from '../support/editor.ts';

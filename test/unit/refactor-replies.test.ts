@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import { Secrets } from '../../server/policy/masking.ts';
-import { MaskedText } from '../../server/runtime/masked-text.ts';
-import { textAfter } from '../../server/runtime/refactor-result.ts';
-import { settleTask } from '../../server/runtime/refactor-task.ts';
-import { locateTests } from '../../server/runtime/test-location.ts';
+import { MaskedText } from '../../server/runtime/refactor/masked-text.ts';
+import { textAfter } from '../../server/runtime/refactor/result.ts';
+import { settleTask } from '../../server/runtime/refactor/task.ts';
+import { locateTests } from '../../server/runtime/refactor/test-location.ts';
 
 const fenced = (code, language = '') => `\`\`\`${language}\n${code}\n\`\`\``;
 

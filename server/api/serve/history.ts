@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import type { SessionLog } from '../../agent/log.ts';
 import { disarmed } from '../../policy/untrusted.ts';
-import { titleFor } from '../../runtime/title.ts';
+import { titleFor } from '../../runtime/turn/title.ts';
 import type { Exchange } from './request.ts';
 
 const INSTRUCTIONS = 'The chat front end gives these instructions, in place of any that it gave before:\n';

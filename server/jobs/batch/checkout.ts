@@ -3,7 +3,7 @@ import { cpSync, mkdirSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { KnackError } from '../../config/errors.ts';
 import { isSecretPath } from '../../policy/secret-files.ts';
-import { copyRepository } from '../../runtime/scratch-run.ts';
+import { copyRepository } from '../../runtime/skills/scratch-run.ts';
 import type { Workbench } from '../../runtime/workbench.ts';
 import type { Git } from '../../workspace/git.ts';
 import type { Project } from '../../workspace/project.ts';

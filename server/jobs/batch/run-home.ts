@@ -6,7 +6,7 @@ import type { Home } from '../../config/home.ts';
 import type { Settings } from '../../config/settings.ts';
 import type { Trust } from '../../policy/trust.ts';
 import { Runtime } from '../../runtime/runtime.ts';
-import { NO_LEARNING } from '../../runtime/scratch-run.ts';
+import { NO_LEARNING } from '../../runtime/skills/scratch-run.ts';
 import { AuditStore } from '../../store/audit.ts';
 import type { Store } from '../../store/store.ts';
 import type { UsageStore } from '../../store/usage.ts';

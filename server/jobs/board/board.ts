@@ -8,7 +8,7 @@ import { findHome } from '../../config/home.ts';
 import { DEFAULT_PROFILE } from '../../config/profile.ts';
 import { validate } from '../../config/validate.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
-import { titleFor } from '../../runtime/title.ts';
+import { titleFor } from '../../runtime/turn/title.ts';
 import { type TaskRow, TaskStore } from '../../store/tasks.ts';
 import { findProject, type Project } from '../../workspace/project.ts';
 

@@ -1,7 +1,7 @@
 // /cron.
 
 import { parseJson } from '../../config/validate.ts';
-import type { CommandContext } from '../../runtime/commands.ts';
+import type { CommandContext } from '../../runtime/commands/table.ts';
 import { inChat } from '../../runtime/markup.ts';
 import { firstWord } from '../../runtime/words.ts';
 import { CHAT } from '../inbox-voice.ts';

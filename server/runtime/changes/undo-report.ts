@@ -1,0 +1,95 @@
+import type { Gap } from '../../store/changes.ts';
+import { codeSpan, plainProse } from '../markdown.ts';
+import type { FileOutcome, UndoReport } from './undo.ts';
+
+/** The label of the change that carries out a rejection in review. */
+export const REJECTION = 'Reject changes';
+
+const FILES_SHOWN = 50;
+const SUBJECTS_SHOWN = 8;
+const SUBJECT_CHARS = 80;
+
+const ACTIONS: Record<FileOutcome['action'], string> = {
+  restored: 'restored',
+  merged: 'restored, with the later edits kept',
+  deleted: 'deleted',
+  recreated: 'recreated',
+  unchanged: 'was that way already',
+};
+
+const GAPS: Record<Gap['kind'], string> = {
+  untracked: 'What these commands did to untracked or ignored files, to git itself, or outside the project',
+  no_repository: 'With no repository, what these commands did to any file that Knack had not written',
+  unwatched: 'What these commands did, since they ran in the background, were cut off, or could not be watched',
+  remote: 'What these commands did on the SSH host, apart from the files that came back',
+  file: 'These files, which are links, too large, converted by git or inside .git',
+  dropped: 'These changes, dropped to stay under undo.max_megabytes',
+};
+
+const brief = (text: string) => codeSpan(text.length > SUBJECT_CHARS ? `${text.slice(0, SUBJECT_CHARS)}…` : text);
+
+function atMost(count: number, items: string[], more: (rest: number) => string): string[] {
+  return items.length > count ? [...items.slice(0, count), more(items.length - count)] : items;
+}
+
+function describeGaps(gaps: Gap[]): string[] {
+  const lines = Object.entries(GAPS).flatMap(([kind, words]) => {
+    const subjects = [...new Set(gaps.filter((gap) => gap.kind === kind).map(({ subject }) => brief(subject)))];
+    return subjects.length > 0
+      ? `- ${words}: ${atMost(SUBJECTS_SHOWN, subjects, (rest) => `${rest} more`).join(', ')}`
+      : [];
+  });
+  return lines.length > 0 ? ['', 'Not covered:', ...lines] : [];
+}
+
+function heading({ direction, status, changes }: UndoReport): string {
+  const what = changes.length === 1 ? `the change for ${brief(changes[0] ?? '')}` : `${changes.length} changes`;
+  const headings = {
+    nothing: `No change to ${direction}.`,
+    previewed: `This would ${direction} ${what}:`,
+    stopped: `Could not ${direction} ${what}, so nothing was written.`,
+    done: `${direction === 'undo' ? 'Undid' : 'Redid'} ${what}:`,
+  };
+  return headings[status];
+}
+
+/** A change that is on another branch counts as undone all the same, so the next undo would go past it. */
+function describeAbsence({ direction, status, files, conflicts }: UndoReport): string | undefined {
+  const isAbsent = files.length > 0 && conflicts.length === 0 && files.every(({ action }) => action === 'unchanged');
+  if (direction !== 'undo' || status !== 'done' || !isAbsent) return undefined;
+  const remedy = 'If it is on another branch or in a stash, return to that, then redo it and undo it again.';
+  return `No file held it any more, so nothing was written. ${remedy}`;
+}
+
+/** Markdown. `skipCommand` is what the user would send to leave the conflicts out. */
+export function describeUndo(report: UndoReport, skipCommand: string): string {
+  const { status, files, conflicts, notCovered } = report;
+  const done = files.map(
+    ({ path, action, command }) =>
+      `- ${codeSpan(path)}: ${ACTIONS[action]}${command ? ` (changed while ${brief(command)} ran)` : ''}`,
+  );
+  const clashes = conflicts.map(({ path, reason }) => `- ${codeSpan(path)}: ${plainProse(reason)}`);
+  const more = (rest: number) => `- and ${rest} more`;
+  const remedy = `Take that edit back and try again, or use \`${skipCommand}\` to leave those files and do the rest.`;
+  const absence = describeAbsence(report);
+  return [
+    heading(report),
+    ...(status === 'stopped' ? [] : absence ? [absence] : atMost(FILES_SHOWN, done, more)),
+    ...(clashes.length > 0
+      ? ['', status === 'done' ? 'Left as they are:' : 'In the way:', ...atMost(FILES_SHOWN, clashes, more)]
+      : []),
+    ...(clashes.length > 0 && status !== 'done' ? ['', remedy] : []),
+    ...describeGaps(notCovered),
+  ].join('\n');
+}
+
+/** What the model is told, so that it does not build on what is gone. */
+export function noteOfUndo({ direction, files, changes }: UndoReport): string {
+  const paths = atMost(
+    FILES_SHOWN,
+    files.map(({ path }) => path),
+    (rest) => `${rest} more`,
+  );
+  const isRemoval = (direction === 'undo') !== changes.every((label) => label === REJECTION);
+  return `The user ${isRemoval ? 'undid' : 'restored'} your changes to: ${paths.join(', ')}.`;
+}

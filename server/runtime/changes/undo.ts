@@ -1,0 +1,152 @@
+import { KnackError } from '../../config/errors.ts';
+import type { Change, ChangeStore, Entry, Gap } from '../../store/changes.ts';
+import { tryLock } from '../../store/lock.ts';
+import { removeEmptyFolders } from '../../workspace/disk.ts';
+import {
+  type Conflict,
+  type Direction,
+  dropUnwritten,
+  planRestore,
+  type Restoration,
+} from '../../workspace/restore.ts';
+import { isSameState } from '../../workspace/snapshot.ts';
+import { hashOf } from '../../workspace/text.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
+import type { Runtime } from '../runtime.ts';
+import { reopenRejected } from './review.ts';
+
+export interface Selection {
+  direction: Direction;
+  /** In the order in which they are taken back, or made again. */
+  changes: Change[];
+  /** The changes whose gaps the user should hear of. */
+  passed: Change[];
+}
+
+export interface FileOutcome {
+  path: string;
+  action: 'restored' | 'merged' | 'deleted' | 'recreated' | 'unchanged';
+  /** The command during which the file had changed. */
+  command?: string;
+}
+
+export interface UndoReport {
+  direction: Direction;
+  /** `stopped` means that a conflict kept anything from being written. */
+  status: 'done' | 'previewed' | 'stopped' | 'nothing';
+  changes: string[];
+  files: FileOutcome[];
+  conflicts: Conflict[];
+  notCovered: Gap[];
+}
+
+export interface UndoOptions {
+  preview?: boolean;
+  /** Leaves the files with conflicts as they are, and does the rest. */
+  skipConflicts?: boolean;
+  /** Ties the undo to a rewind of the conversation, so that one redo brings back both. */
+  at?: number;
+}
+
+function actionOf({ current, result, isMerged }: Restoration): FileOutcome['action'] {
+  if (isSameState(current, result)) return 'unchanged';
+  if (!result) return 'deleted';
+  if (!current) return 'recreated';
+  return isMerged ? 'merged' : 'restored';
+}
+
+/** Takes changes back and makes them again: all their files, or at a conflict none. */
+export class Undo {
+  private readonly store: ChangeStore;
+
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly workspace: Workspace,
+    private readonly signal: AbortSignal,
+  ) {
+    this.store = runtime.store.changes;
+  }
+
+  /** The last of these changes that touched a file, or for a redo those that were undone last. */
+  async select(direction: Direction, history: Change[]): Promise<Selection> {
+    if (direction === 'redo') {
+      const last = lastUndoneAt(history);
+      return { direction, changes: history.filter(({ undoneAt }) => undoneAt === last).reverse(), passed: [] };
+    }
+    const passed: Change[] = [];
+    for (const change of history.filter(({ undoneAt }) => undoneAt === null)) {
+      passed.push(change);
+      await dropUnwritten(this.store, this.workspace, change.id, this.signal);
+      if (this.store.entries(change.id).length > 0) return { direction, changes: [change], passed };
+      // Going past it would undo an older change in its place.
+      if (this.store.gaps(change.id).some(({ kind }) => kind === 'dropped')) break;
+    }
+    return { direction, changes: [], passed };
+  }
+
+  async run(selection: Selection, options: UndoOptions = {}): Promise<UndoReport> {
+    const lock = tryLock(this.runtime.home, `undo-${hashOf(this.workspace.project.repository).slice(0, 16)}`);
+    if (!lock) throw new KnackError('busy', 'Another window is undoing a change in this project. Try again.');
+    try {
+      return await this.restore(selection, options);
+    } finally {
+      lock.release();
+    }
+  }
+
+  private async restore({ direction, changes, passed }: Selection, options: UndoOptions): Promise<UndoReport> {
+    const { store, workspace } = this;
+    const entries = changes.flatMap((change) => this.entriesFor(direction, change));
+    const { files, conflicts } = await planRestore(store, workspace, entries, direction, this.signal);
+    const isStopped = conflicts.length > 0 && !options.skipConflicts;
+    const status = changes.length === 0 ? 'nothing' : options.preview ? 'previewed' : isStopped ? 'stopped' : 'done';
+    if (status === 'done') {
+      for (const file of files) await this.write(file);
+      const restored = files.flatMap((file) => file.entries);
+      store.recordRestore(changes, restored, direction === 'undo' ? (options.at ?? Date.now()) : null);
+      if (direction === 'undo') reopenRejected(this.runtime.store, changes, restored);
+      this.audit(direction, changes, files);
+    }
+    const shown = (gap: Gap) => (gap.kind === 'file' ? { ...gap, subject: workspace.display(gap.subject) } : gap);
+    return {
+      direction,
+      status,
+      changes: changes.map(({ label }) => label),
+      files: files.map((file) => ({
+        path: this.workspace.displayReal(file.path),
+        action: actionOf(file),
+        command: file.entries.find(({ command }) => command)?.command ?? undefined,
+      })),
+      conflicts: conflicts.map(({ path, reason }) => ({ path: this.workspace.displayReal(path), reason })),
+      notCovered: passed.flatMap(({ id }) => store.gaps(id).map(shown)),
+    };
+  }
+
+  private entriesFor(direction: Direction, { id }: Change): Entry[] {
+    const entries = this.store.entries(id).filter(({ state }) => (state === 'undone') === (direction === 'redo'));
+    return direction === 'undo' ? entries.reverse() : entries;
+  }
+
+  private async write({ path, entries, current, result }: Restoration): Promise<void> {
+    if (!isSameState(current, result)) {
+      this.store.intendRestore(entries, result);
+      await this.workspace.restore(path, current, result);
+    }
+    for (const { madeFolder } of entries) if (madeFolder && !result) removeEmptyFolders(path, madeFolder);
+  }
+
+  private audit(action: Direction, changes: Change[], files: Restoration[]): void {
+    this.runtime.store.audit.add({
+      project: this.workspace.project.key,
+      session: changes[0]?.session ?? null,
+      action,
+      subject: files.map(({ path }) => this.workspace.displayReal(path)).join(', '),
+      outcome: 'approved',
+      detail: changes.map(({ label }) => label).join('; '),
+    });
+  }
+}
+
+export function lastUndoneAt(history: Change[]): number {
+  return history.reduce((last, { undoneAt }) => Math.max(last, undoneAt ?? 0), 0);
+}
