@@ -3,6 +3,7 @@ import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { licencesIn } from '../.ci/build/licences.mjs';
+import { serverFiles } from '../.ci/build/server-files.mjs';
 import { addNativeParts } from './native-parts.mjs';
 
 const SOURCE = import.meta.dirname;
@@ -32,7 +33,6 @@ async function bundle(folder) {
   return builds.flatMap(({ metafile }) => Object.keys(metafile.inputs));
 }
 
-/** `dist` must be built first. */
 export async function buildExtension(folder, target) {
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true });
@@ -46,8 +46,9 @@ export async function buildExtension(folder, target) {
   for (const name of ['media', 'README.md']) cpSync(join(SOURCE, name), join(folder, name), { recursive: true });
   cpSync(join(ROOT, 'LICENSE'), join(folder, 'LICENSE'));
 
-  // Bytecode fits only the Node that made it.
-  cpSync(join(ROOT, 'dist'), join(folder, 'server'), { recursive: true, filter: (path) => !path.endsWith('.v8') });
+  mkdirSync(join(folder, 'server'));
+  for (const [name, contents] of await serverFiles({ isForOwnNode: false }))
+    writeFileSync(join(folder, 'server', name), contents);
   addNativeParts(join(folder, 'server/node_modules'), target);
   return version;
 }

@@ -1,5 +1,5 @@
-// Two libraries are changed as they are bundled, for an idle Knack's memory. Their versions are pinned, and a change
-// that no longer fits fails the build.
+// Some libraries are changed as they are bundled, for Knack's start and idle memory. Their versions are pinned, and a
+// change that no longer fits fails the build.
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { waitForUpdate } from '@pydantic/genai-prices';
@@ -62,7 +62,18 @@ const LAZY_UNITS = [
   ],
 ];
 
+/** It needs crypto only to name pipes and the like, which Knack's doors never ask for. */
+const LAZY_CRYPTO = [
+  [/^const crypto_1 = .*$/m, ''],
+  [/\bcrypto_1\./g, "require('node:crypto')."],
+];
+
+export const SQLITE_ADDON = 'better-sqlite3/build/Release/better_sqlite3.node';
+
 const CHANGES = {
+  'better-sqlite3/lib/database.js': [[/require\('bindings'\)\(.*?\)/, `require('${SQLITE_ADDON}')`]],
+  'vscode-jsonrpc/lib/node/main.js': LAZY_CRYPTO,
+  'vscode-jsonrpc/lib/node/ril.js': LAZY_CRYPTO,
   'openai/index.mjs': [[/^export \{ (Azure|Bedrock)OpenAI .*$/gm, '']],
   'openai/client.mjs': [...JSON_BODIES, ...UNUSED_RESOURCES],
   'openai/resources/chat/completions/completions.mjs': STREAM_HELPERS,

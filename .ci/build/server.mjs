@@ -1,63 +1,9 @@
-// Bundles the command and the library into dist/, as CommonJS, which Node loads much faster than ES modules.
+// Builds dist/.
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { setFlagsFromString } from 'node:v8';
-import { build } from 'rolldown';
-import { bytecodeName, compile } from '../../server/launch.cjs';
-import { groupOf, isGroup, isNeededAtStart } from './chunk-groups.mjs';
-import { leanLibraries, priceFiles } from './lean-libraries.mjs';
-import { licencesIn } from './licences.mjs';
+import { serverFiles } from './server-files.mjs';
 
-const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
-const GRAMMARS = ['tree-sitter.wasm', 'tree-sitter-bash.wasm'];
-
-const { output: chunks } = await build({
-  input: {
-    main: 'server/main.ts',
-    index: 'server/index.ts',
-    'builtin-worker': 'server/models/builtin/worker.ts',
-  },
-  platform: 'node',
-  resolve: { mainFields: ['module', 'main'] },
-  transform: { target: 'node20.19' },
-  external: Object.keys(dependencies),
-  plugins: [leanLibraries],
-  // tree-sitter's loader has an `eval`, for grammars with embedded scripts.
-  checks: { eval: false },
-  preserveEntrySignatures: 'allow-extension',
-  write: false,
-  output: {
-    format: 'cjs',
-    strict: true,
-    entryFileNames: '[name].cjs',
-    chunkFileNames: '[name]-[hash].cjs',
-    codeSplitting: { groups: [{ name: groupOf, debugName: 'waited for' }], includeDependenciesRecursively: false },
-    dynamicImportInCjs: false,
-    minify: { codegen: { asciiOnly: true } },
-    comments: false,
-  },
-});
-
-/**
- * What a door starts with has every function compiled ahead. For the rest that would cost 3 MiB of idle memory.
- * The flag is restored first, since V8 refuses bytecode made under other flags.
- */
-function bytecodeOf({ name, fileName, code }) {
-  if (isNeededAtStart(name)) setFlagsFromString('--no-lazy');
-  const script = compile(code, fileName);
-  setFlagsFromString('--lazy');
-  return script.createCachedData();
-}
-
-const files = new Map([
-  ...chunks.map(({ fileName, code }) => [fileName, Buffer.from(code)]),
-  ...chunks.filter(({ name }) => isGroup(name)).map((chunk) => [bytecodeName(chunk.fileName), bytecodeOf(chunk)]),
-  ...priceFiles,
-  ['knack.cjs', readFileSync('server/launch.cjs')],
-  ['index.d.cts', readFileSync('server/api/library/contract.ts')],
-  ...GRAMMARS.map((name) => [name, readFileSync(`node_modules/@vscode/tree-sitter-wasm/wasm/${name}`)]),
-  ['THIRD-PARTY-LICENSES.txt', Buffer.from(licencesIn(chunks.flatMap(({ moduleIds }) => moduleIds)))],
-]);
+const files = await serverFiles({ isForOwnNode: true });
 
 // Unchanged files are left alone, because a running editor may be about to load one.
 mkdirSync('dist', { recursive: true });

@@ -16,7 +16,7 @@ export async function undoInProject(
 ): Promise<void> {
   const { changes, sessions } = runtime.store;
   const project = findProject(process.cwd());
-  const undo = new Undo(runtime, new Workspace(project, {}), new AbortController().signal);
+  const undo = new Undo(runtime, new Workspace(project, {}, runtime.home), new AbortController().signal);
   const history = changes.ofFolder(project.repository, sep);
   const selection = await undo.select(direction, history);
   const session = selection.changes[0]?.session;

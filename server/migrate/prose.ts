@@ -1,5 +1,5 @@
 // SOUL.md, memories and notes.
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { Drawer, LIMITS } from '../memory/drawer.ts';
 import { excerptOf } from '../memory/entry.ts';
@@ -7,6 +7,7 @@ import { asEntry, EntryFile, namesIn, sizeOf } from '../memory/entry-file.ts';
 import { withMemoryLock } from '../memory/locking.ts';
 import { objectionTo, withoutSecrets } from '../memory/screening.ts';
 import { findInjection } from '../policy/injection.ts';
+import { writeWhole } from '../workspace/disk.ts';
 import type { Plan } from './plan.ts';
 import { pathIn, readText } from './source.ts';
 
@@ -22,7 +23,8 @@ export function planSoul(plan: Plan, path: string, stock: (text: string) => bool
       return plan.taken('soul', path, readText(target) === text);
     plan.add('soul', path, () => {
       mkdirSync(root, { recursive: true, mode: 0o700 });
-      writeFileSync(target, text, { flag: 'wx' });
+      if (existsSync(target)) throw new Error(`${target} has been made meanwhile, and is not overwritten`);
+      writeWhole(target, Buffer.from(text));
     });
   });
 }

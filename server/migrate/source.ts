@@ -1,15 +1,10 @@
-// Reading another program's files, whose shapes vary from version to version.
-import { constants, copyFileSync, existsSync, mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type Sqlite from 'better-sqlite3';
 import { jsonExcess } from '../../protocol/json-limits.ts';
 import { KnackError } from '../config/errors.ts';
 import { exactTextOf, readSaved } from '../config/saved-text.ts';
 import { isRecord } from '../config/validate.ts';
 import { parseVariables } from '../config/variables.ts';
 import { namesIn } from '../memory/entry-file.ts';
-import { openSqlite } from '../store/database.ts';
 import type { Plan } from './plan.ts';
 
 const MAX_MIB = 8;
@@ -46,22 +41,6 @@ export function readFields(path: string, parse: (text: string) => unknown): Fiel
 export function readVariables(plan: Plan): Record<string, string | undefined> {
   const path = join(plan.source, '.env');
   return { ...plan.attempt('key', path, () => parseVariables(readText(path))) };
-}
-
-/** Reads a copy, since even a read-only connection makes files beside a database in WAL mode. */
-export function readDatabase<T>(path: string, read: (database: Sqlite.Database) => T): T | undefined {
-  if (!existsSync(path)) return undefined;
-  const folder = mkdtempSync(join(tmpdir(), 'knack-migrate-'));
-  let database: Sqlite.Database | undefined;
-  try {
-    for (const suffix of ['', '-wal'].filter((each) => existsSync(path + each)))
-      copyFileSync(path + suffix, join(folder, `copy${suffix}`), constants.COPYFILE_FICLONE);
-    database = openSqlite(join(folder, 'copy'), 0);
-    return read(database);
-  } finally {
-    database?.close();
-    rmSync(folder, { recursive: true, force: true });
-  }
 }
 
 /** Lists whatever in a folder no other step has dealt with. */

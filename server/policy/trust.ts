@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { sha256 } from '../config/sha256.ts';
 import type { FactStore } from '../store/facts.ts';
 
 /** Something in a workspace that would run a program or widen rights. */
@@ -12,9 +12,7 @@ export interface Demand {
 }
 
 export function fingerprint({ source, effects, contents }: Demand): string {
-  return createHash('sha256')
-    .update(JSON.stringify([source, effects, contents]))
-    .digest('hex');
+  return sha256(JSON.stringify([source, effects, contents]));
 }
 
 /** One pass may ask about a thousand skills. The reading serves that pass alone: it ends at a change or an `await`. */

@@ -84,7 +84,7 @@ export class Workbench {
       Object.values(shelves),
       worker.origin?.territory.repository,
     );
-    this.workspace = new Workspace(project, host.files ?? {});
+    this.workspace = new Workspace(project, host.files ?? {}, home);
     this.shell = new Shell(env, output, () => ({
       pass: worker.settings.config.shell.pass_env,
       withhold: this.keyVariables,
@@ -108,8 +108,7 @@ export class Workbench {
     });
 
     const writer = new SkillWriter(store.skills, join(home.root, 'skill-write.json'));
-    writer.recover();
-    const library = new Library(project, store.skills, trust, env, shelves);
+    const library = new Library(project, store.skills, trust, env, shelves, writer);
     const prover = new Prover(library, this.commands, shelves.staged);
     const settings = () => worker.settings.config.learning;
     this.ledger = new Ledger({

@@ -55,6 +55,7 @@ export class Library {
     readonly trust: Trust,
     readonly env: Environment,
     own: Record<'project' | 'home', string>,
+    private readonly writer: { recover(): void },
   ) {
     const folders = [...new Set([project.workspace, project.repository])];
     const places: ShelfPlace[] = [
@@ -75,6 +76,7 @@ export class Library {
   }
 
   refresh(): this {
+    this.writer.recover();
     this.stamp = this.stampNow();
     const { skills, problems } = this.shelves.read();
     this.standings = this.store.standings();

@@ -1,6 +1,7 @@
 // The undo journal. A change is all that one turn did to files, and is taken back as one step.
-import { createHash } from 'node:crypto';
+
 import { KnackError } from '../config/errors.ts';
+import { sha256 } from '../config/sha256.ts';
 import type { Database } from './database.ts';
 
 /** A file's bytes and permissions; null if it does not exist. */
@@ -48,7 +49,7 @@ export interface Gap {
   subject: string;
 }
 
-export const stateHash = (state: FileState) => (state ? createHash('sha256').update(state.bytes).digest('hex') : '');
+export const stateHash = (state: FileState) => (state ? sha256(state.bytes) : '');
 
 const CHANGE_COLUMNS = 'id, root, session, turn, label, undone_at AS undoneAt';
 const NEXT_POSITION = '(SELECT ifnull(max(position), 0) + 1 FROM changes)';

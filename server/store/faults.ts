@@ -45,7 +45,7 @@ export function explainOpening(path: string, error: unknown): KnackError {
 }
 
 function remedyFor(error: unknown): string {
-  if (codeOf(error) === 'ERR_DLOPEN_FAILED' || messageOf(error).includes('bindings file'))
+  if (codeOf(error) === 'ERR_DLOPEN_FAILED' || messageOf(error).includes('better_sqlite3.node'))
     return 'Run `npm rebuild better-sqlite3` in the folder where Knack is installed, with the Node that runs Knack.';
   if (hasCode(error, /^(SQLITE_BUSY|EBUSY)/)) return 'Another process holds it. Wait for that one, or close it.';
   return 'Make that folder writable, or set KNACK_HOME to one that is.';

@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { KnackError } from '../config/errors.ts';
 import type { Database } from './database.ts';
 import type { SessionEvent, StoredEvent } from './events.ts';
@@ -35,9 +34,16 @@ export class SessionStore {
 
   /** A session with a parent is a subagent's. It is in no list, and is deleted with its parent. */
   create(project: string, cwd: string, parent: string | null = null): SessionRow {
-    const [id, now] = [randomUUID(), Date.now()];
+    const id = this.newId();
+    const now = Date.now();
     this.database.run('INSERT INTO sessions VALUES (?, ?, ?, NULL, ?, ?, ?)', id, project, cwd, now, now, parent);
     return { id, project, cwd, title: null, createdAt: now, updatedAt: now };
+  }
+
+  /** A UUID of version 4 from SQLite's ChaCha20 generator, so that opening a session need not load Node's crypto. */
+  private newId(): string {
+    const { hex } = this.database.get('SELECT lower(hex(randomblob(15))) AS hex') as { hex: string };
+    return hex.replace(/(.{8})(.{4})(.{3})(.{3})(.{12})/, '$1-$2-4$3-8$4-$5');
   }
 
   /** Stores a whole session that took place elsewhere, with its own times. One that is here already stays as it is. */

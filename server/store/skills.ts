@@ -1,5 +1,5 @@
 // What is known about skills beyond their files: versions, standing, proofs and records.
-import { createHash } from 'node:crypto';
+import { sha256 } from '../config/sha256.ts';
 import type { Database } from './database.ts';
 
 /** A skill's files, by their path in its folder, with forward slashes. */
@@ -36,7 +36,6 @@ export interface Proof {
   output: string;
 }
 
-const sha256 = (content: string | Buffer) => createHash('sha256').update(content).digest('hex');
 const listingOf = (files: SkillFiles) =>
   [...files]
     .map(([name, { bytes, executable }]): [string, string, boolean] => [name, sha256(bytes), executable])

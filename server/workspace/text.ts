@@ -1,12 +1,12 @@
 // Tools work on plain text: no byte-order mark, and LF. This file takes a file's own form off and puts it back.
-import { createHash } from 'node:crypto';
 import { diffArrays } from 'diff';
 
 const BOM = '\uFEFF';
 
 export const toPlain = (raw: string) => raw.replace(/^\uFEFF/, '').replaceAll('\r\n', '\n');
 export const linesOf = (text: string) => (text ? text.split(/(?<=\n)/) : []);
-export const hashOf = (content: string | Buffer) => createHash('sha256').update(content).digest('hex');
+export { sha256 as hashOf } from '../config/sha256.ts';
+
 const hasMixedEndings = (raw: string) => raw.includes('\r\n') && /(?<!\r)\n/.test(raw);
 export const hasOddEndings = (raw: string) => hasMixedEndings(raw) || /\r(?!\n)/.test(raw);
 

@@ -1,7 +1,7 @@
 import { mkdirSync, rmSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { KnackError, messageOf } from '../config/errors.ts';
-import { expandTilde } from '../config/home.ts';
+import { expandTilde, type Home } from '../config/home.ts';
 import { type Access, Refusal } from '../policy/gate.ts';
 import type { Reach } from '../policy/judge-command.ts';
 import { newMarker } from '../policy/masking.ts';
@@ -11,13 +11,14 @@ import type { FileState } from '../store/changes.ts';
 import type { FileDiff } from '../store/events.ts';
 import { Buffers, type EditorFiles } from './buffers.ts';
 import { fileDiff, shownDiffs } from './diffs.ts';
-import { assertWritable, missingFolder, newFileMode, readIfExists, withFileLock, writeWhole } from './disk.ts';
+import { assertWritable, missingFolder, newFileMode, readIfExists, writeWhole } from './disk.ts';
 import type { Journal } from './journal.ts';
 import { newPlaceholder } from './placeholders.ts';
 import type { Project } from './project.ts';
 import { SeenFiles } from './seen.ts';
 import { isSameContent, isSameState, isSaved, isText, type Snapshot, stateOf, stateWith } from './snapshot.ts';
 import { hasOddEndings, inFormOf, isEvenedOut, toPlain } from './text.ts';
+import { withWriteLock } from './write-lock.ts';
 
 const EDITOR_TIMEOUT_MS = 10_000;
 const DIVERGED = 'a command changed it on disk while it has unsaved text. Ask the user to save or reload it';
@@ -46,6 +47,7 @@ export class Workspace {
   constructor(
     readonly project: Project,
     private readonly editor: EditorFiles,
+    private readonly home: Home,
   ) {
     this.buffers = new Buffers(editor);
   }
@@ -133,7 +135,7 @@ export class Workspace {
   }
 
   private commit(target: Target, before: string | null, intended: string, caller: Caller): Promise<Written> {
-    return withFileLock(target.real, async () => {
+    return withWriteLock(this.home, target.real, async () => {
       const current = await this.unchanged(target, before, caller.signal);
       const confirm = caller.journal.intend({
         path: target.real,
@@ -151,7 +153,7 @@ export class Workspace {
   /** Puts a file into an exact state, for undo, if it is still as `expected`. */
   async restore(real: string, expected: FileState, wanted: FileState): Promise<void> {
     const target = this.targetAt(real);
-    await withFileLock(real, async () => {
+    await withWriteLock(this.home, real, async () => {
       const current = await this.snapshot(target, AbortSignal.timeout(EDITOR_TIMEOUT_MS));
       if (!isSameContent(stateOf(current), expected) || target.real !== real)
         throw new KnackError('failed', `${this.display(target.path)} changed meanwhile. Try again.`);

@@ -1,7 +1,7 @@
 // Eight processes on one home. The seed fixes what each does. Timing is the machine's.
 import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { write } from '../support/calls.ts';
+import { edit, read, write } from '../support/calls.ts';
 import { answer, GUIDE, quirkyProject, REQUEST, reviewsOf, STUMBLE, work } from '../support/learning.ts';
 import { memoryOf, remember } from '../support/memory.ts';
 import { latch, together } from '../support/model.ts';
@@ -69,7 +69,7 @@ function wentThrough({ tools }, refusal) {
 }
 
 test(`eight windows work in one project, with seed ${SEED}`, async () => {
-  const rig = await createRig({ files: LOGGING, config: CONFIG });
+  const rig = await createRig({ files: { ...LOGGING, 'common.txt': 'END\n' }, config: CONFIG });
   rig.commit();
   renameIn(rig, 'src/a.js', 'src/b.js');
   const commonSkill = `${rig.home}/skills/common/SKILL.md`;
@@ -79,7 +79,7 @@ test(`eight windows work in one project, with seed ${SEED}`, async () => {
   const { sessionId: commonSession } = await editors[0].request('session/new', { cwd: rig.cwd, mcpServers: [] });
   for (const editor of editors.slice(1))
     await editor.request('session/load', { sessionId: commonSession, cwd: rig.cwd, mcpServers: [] });
-  const done = { files: [], facts: [], skills: [], patches: [], turns: [], undos: [] };
+  const done = { files: [], facts: [], skills: [], patches: [], lines: [], turns: [], undos: [] };
   let refused = 0;
   const note = (list, tag, isDone) => (isDone ? list.push(tag) : refused++);
 
@@ -97,6 +97,10 @@ test(`eight windows work in one project, with seed ${SEED}`, async () => {
       const patch = skillCall('patch', 'common', { old_string: 'END', new_string: `${tag}\nEND` });
       const shown = await turn(editor, tag, [skillCall('view', 'common'), patch]);
       note(done.patches, tag, wentThrough(shown, /changed/));
+    },
+    async (editor, tag) => {
+      const shown = await turn(editor, tag, [read('common.txt'), edit('common.txt', 'END', `${tag}\nEND`)]);
+      note(done.lines, tag, wentThrough(shown, /changed/));
     },
     async (editor, tag) => {
       wentThrough(await turn(editor, tag, [write(`${tag}.txt`, tag)]));
@@ -135,6 +139,7 @@ test(`eight windows work in one project, with seed ${SEED}`, async () => {
   expect(done.files.map((tag) => rig.read(`${tag}.txt`))).toEqual(done.files);
   expect(savedFacts(rig).sort()).toEqual(done.facts.sort());
   expect(linesOf(commonSkill).sort()).toEqual(done.patches.sort());
+  expect(linesOf('common.txt').sort()).toEqual(done.lines.sort());
   const versions = query(rig, 'SELECT name, count(*) FROM skill_versions GROUP BY name');
   expect(Object.fromEntries(versions)).toEqual({
     ...Object.fromEntries(done.skills.map((name) => [name, 1])),
