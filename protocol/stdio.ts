@@ -1,13 +1,21 @@
 // What a server on standard input and output needs of its process.
 
 /** Call it before anything else loads. From then on, whatever a dependency prints goes to stderr. */
-export function reserveStdout(): typeof process.stdout.write {
-  const writeFrame = process.stdout.write.bind(process.stdout);
+export function reserveStdout(): (frame: string | Uint8Array, onWritten?: () => void) => void {
+  const { stdout } = process;
+  const write = stdout.write.bind(stdout);
   process.stdout.write = process.stderr.write.bind(process.stderr);
   process.stderr.on('error', () => {});
   // A bug in one session or file must not end the work on the others.
   process.on('uncaughtException', (error) => console.error(error));
-  return writeFrame;
+  return (frame, onWritten) => {
+    // Frames that are made without a pause go out together, since each write wakes the editor.
+    if (!stdout.writableCorked) {
+      stdout.cork();
+      process.nextTick(() => stdout.uncork());
+    }
+    write(frame, onWritten);
+  };
 }
 
 /** Exits when the editor leaves, once `finish` has written what is left. */

@@ -5,5 +5,5 @@ export async function serveAcp(): Promise<void> {
   const writeFrame = reserveStdout();
   const { AcpServer } = await import('./server.ts');
   const server = new AcpServer(process.stdin, writeFrame, process.env);
-  exitWithEditor(() => server.shutDown().finally(() => new Promise((flushed) => writeFrame('', flushed))));
+  exitWithEditor(() => server.shutDown().finally(() => new Promise<void>((flushed) => writeFrame('', flushed))));
 }

@@ -31,7 +31,10 @@ export class SessionLog {
 
   /** Reads what has been stored since the last look, by this process or another. */
   catchUp(): void {
-    const stored = this.eventsAfter(this.lastId);
+    this.absorb(this.eventsAfter(this.lastId));
+  }
+
+  private absorb(stored: StoredEvent[]): void {
     const isRewound = stored.some(({ event }) => event.type === 'rewind' || event.type === 'rewind_cancelled');
     if (isRewound) this.state = new SessionState();
     for (const { id, event } of isRewound ? this.timeline().events : stored) {
@@ -51,10 +54,13 @@ export class SessionLog {
 
   /** Returns the event's id. */
   record(event: SessionEvent): number {
-    const { id } = this.store.append(this.session, event);
+    const stored = this.store.append(this.session, event);
+    const { id } = stored;
     // Ids go back when the database has lost its latest events to damage.
     if (id <= this.lastId) [this.state, this.lastId] = [new SessionState(), 0];
-    this.catchUp();
+    // The very next id means that nobody else has written, so there is nothing to read.
+    if (id === this.lastId + 1) this.absorb([stored]);
+    else this.catchUp();
     return id;
   }
 

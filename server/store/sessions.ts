@@ -132,17 +132,19 @@ export class SessionStore {
     this.database.erase('DELETE FROM sessions WHERE id = ?', id);
   }
 
+  /** Gives the event as a later read would. */
   append(session: string, event: SessionEvent): StoredEvent {
     const at = Date.now();
     const { type, ...data } = event;
+    const json = JSON.stringify(data);
     const sql = 'INSERT INTO events (session, at, type, data) SELECT id, ?, ?, ? FROM sessions WHERE id = ?';
-    const { lastInsertRowid, changes } = this.database.run(sql, at, type, JSON.stringify(data), session);
+    const { lastInsertRowid, changes } = this.database.run(sql, at, type, json, session);
     if (changes === 0) throw unknownSession(session);
     if (event.type === 'title') this.database.run('UPDATE sessions SET title = ? WHERE id = ?', event.title, session);
     if (type === 'user' || type === 'turn_end') {
       this.database.run('UPDATE sessions SET updated_at = ? WHERE id = ?', at, session);
     }
-    return { id: Number(lastInsertRowid), at, event };
+    return { id: Number(lastInsertRowid), at, event: { type, ...JSON.parse(json) } };
   }
 
   events(session: string, afterId = 0, limit = -1): StoredEvent[] {
