@@ -24,4 +24,4 @@ export function groupOf(id, graph) {
 }
 
 export const isGroup = (chunkName) => chunkName.split('_').every((name) => name in WAITED_FOR);
-export const isNeededAtStart = (groupName) => /acp|lsp/.test(groupName);
+export const isNeededAtStart = (groupName) => /acp|lsp|yaml/.test(groupName);

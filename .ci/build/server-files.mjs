@@ -39,7 +39,7 @@ const bundle = (external) =>
   });
 
 /**
- * What a door starts with has every function compiled ahead. For the rest that would cost 3 MiB of idle memory.
+ * What opening a session needs has every function compiled ahead. For the rest that would cost 3 MiB of idle memory.
  * The flag is restored first, since V8 refuses bytecode made under other flags.
  */
 function bytecodeOf({ name, fileName, code }) {
