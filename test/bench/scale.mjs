@@ -3,8 +3,9 @@
 import { cpus, loadavg } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Agent, closeModel, support, timeCommand } from './scale-agent.mjs';
-import { addSkills, newUser, project, put, SETTLE_MS, userWithHistory, WORK_FILES, word } from './scale-places.mjs';
+import { Agent, model, support, timeCommand } from './agent.mjs';
+import { addSkills, newUser, project, put, SETTLE_MS, userWithHistory, WORK_FILES, word } from './places.mjs';
+import { mean, median, shown } from './statistics.mjs';
 
 const { call, edit, read, shell } = support;
 const [STARTS, REPEATS, STEPS_PER_TURN] = [3, 9, 50];
@@ -12,8 +13,6 @@ const [STARTS, REPEATS, STEPS_PER_TURN] = [3, 9, 50];
 const TYPING_MS = 2000;
 
 const several = (make, length = REPEATS) => Array.from({ length }, (_, index) => make(index));
-const median = (numbers) => numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
-const mean = (numbers) => numbers.reduce((sum, each) => sum + each, 0) / numbers.length;
 const summed = (by, spans) => ({ wall: by(spans.map(({ wall }) => wall)), cpu: by(spans.map(({ cpu }) => cpu)) });
 const typical = (spans) => summed(median, spans);
 
@@ -193,7 +192,6 @@ const TABLES = [
   { dimension: 'import', title: 'Imported memories', usual: 200, run: importing },
 ];
 
-const shown = (number) => number.toLocaleString('en-US', { maximumFractionDigits: number < 10 ? 1 : 0 });
 const cell = ({ wall, cpu, amount, unit }) =>
   wall === undefined ? `${shown(amount)} ${unit}`.trim() : `${shown(wall)} ms${cpu >= 0 ? ` (${shown(cpu)})` : ''}`;
 const growth = (from, to) => (to.cpu || to.wall || to.amount) / (from.cpu || from.wall || from.amount);
@@ -214,4 +212,4 @@ for (const { dimension, title, usual, run } of TABLES) {
   }
   console.log(`\nLoad average ${loadavg()[0].toFixed(1)}`);
 }
-closeModel();
+model.close();

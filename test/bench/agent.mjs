@@ -13,8 +13,7 @@ export const support = await importSources('test/support', ['model.ts', 'calls.t
 const KNACK = resolve(import.meta.dirname, '../../dist/knack.cjs');
 const HAS_PROC = existsSync('/proc/self/schedstat');
 const MS_PER_TICK = 10;
-const model = await support.startModel();
-export const closeModel = model.close;
+export const model = await support.startModel();
 
 // A request counts as made when its first bytes arrive, since the scripted model takes long to check a large one.
 let onRequest = () => {};
@@ -31,19 +30,25 @@ function cpuOf(pid) {
   return own + (Number(user) + Number(system)) * MS_PER_TICK;
 }
 
+/** With its children's. One that has just ended has none. */
+function memoryOf(pid) {
+  const read = (name) => (existsSync(`/proc/${pid}`) ? readFileSync(`/proc/${pid}/${name}`, 'utf8') : '');
+  const own = Number(read('status').match(/VmRSS:\s*(\d+)/)?.[1] ?? 0) / 1024;
+  return (read(`task/${pid}/children`).match(/\d+/g) ?? []).reduce((sum, child) => sum + memoryOf(child), own);
+}
+
 function launch({ user, cwd }, args) {
   const env = { PATH: process.env.PATH, SystemRoot: process.env.SystemRoot, HOME: user, USERPROFILE: user };
   const endpoint = { OPENAI_BASE_URL: model.url, OPENAI_API_KEY: 'test-key-0123456789', KNACK_MODEL: 'test-model' };
-  const flags = process.env.SCALE_NODE_FLAGS?.split(' ') ?? [];
   const stdio = ['pipe', 'pipe', 'inherit'];
-  return spawn(process.execPath, [...flags, KNACK, ...args], { cwd, env: { ...env, ...endpoint }, stdio });
+  return spawn(process.execPath, args, { cwd, env: { ...env, ...endpoint }, stdio });
 }
 
 /** A command of the terminal, from its start to its end. */
 export async function timeCommand(place, args) {
   const now = () => ({ cpu: cpuOf(process.pid), wall: performance.now() });
   const start = now();
-  const child = launch(place, args);
+  const child = launch(place, [KNACK, ...args]);
   const [output, [code]] = await Promise.all([text(child.stdout), once(child, 'exit')]);
   if (code !== 0) throw new Error(`knack ${args.join(' ')} failed: ${output}`);
   return between(start, now());
@@ -55,10 +60,10 @@ export class Agent {
   #lastId = 0;
   #failures = [];
 
-  constructor(place) {
+  constructor(place, args = [KNACK, 'acp']) {
     this.place = place;
     this.startedAt = { wall: performance.now(), cpu: 0 };
-    this.process = launch(place, ['acp']);
+    this.process = launch(place, args);
     createInterface({ input: this.process.stdout }).on('line', (line) => this.#hear(JSON.parse(line)));
   }
 
@@ -104,6 +109,7 @@ export class Agent {
    */
   async turn(prompt, calls = []) {
     const spans = [];
+    let firstRequest;
     let [start, arrival, bytes, summaries] = [this.#begin(), undefined, 0, 0];
     onRequest = (request) => {
       arrival = this.#end();
@@ -111,6 +117,7 @@ export class Agent {
     };
     const answer = (request) => {
       model.script(answer);
+      firstRequest ??= request;
       // The list numbers the calls' ids, and would otherwise hold gigabytes.
       model.requests[model.requests.length - 1] = undefined;
       const usage = { prompt_tokens: Math.ceil(bytes / 4), completion_tokens: 20 };
@@ -125,12 +132,11 @@ export class Agent {
     const ending = between(start, this.#end());
     if (stopReason !== 'end_turn' || this.#failures.length > 0 || spans.length !== calls.length + 1)
       throw new Error(`The turn went wrong (${stopReason}): ${JSON.stringify(this.#failures[0])}`);
-    return { toRequest: spans[0], steps: spans.slice(1), ending, summaries };
+    return { toRequest: spans[0], steps: spans.slice(1), ending, summaries, firstRequest };
   }
 
   get memory() {
-    const status = HAS_PROC ? readFileSync(`/proc/${this.process.pid}/status`, 'utf8') : '';
-    return { amount: Number(status.match(/VmRSS:\s*(\d+)/)?.[1]) / 1024, unit: 'MiB' };
+    return { amount: HAS_PROC ? memoryOf(this.process.pid) : Number.NaN, unit: 'MiB' };
   }
 
   async close() {
