@@ -40,6 +40,8 @@ async function knackRun() {
   model.script({ text: CHUNKS });
   const prompt = [{ type: 'text', text: 'Write a lot.' }];
   const reply = await agent.time('session/prompt', { sessionId: agent.sessionId, prompt });
+  // Recall indexes the session now, and not at the next run's start.
+  await sleep(IDLE_MS);
   await agent.close();
   return {
     ...start,
