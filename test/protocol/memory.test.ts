@@ -17,7 +17,7 @@ test('what is remembered reaches the next session, and not the frozen prompt of 
   await editor.prompt('Hi');
   await editor.prompt('/memory');
   expect(readdirSync(rig.home)).not.toContain('memories');
-  expect(readdirSync(rig.home)).not.toContain('projects');
+  expect(readdirSync(rig.home, { recursive: true }).filter((path) => /^projects./.test(path))).toEqual([]);
 
   rig.model.script(remember('user', 'Likes green'), remember('memory', 'Has a Mac'), remember('project', 'Port 81'));
   const turn = await editor.prompt('Go on');

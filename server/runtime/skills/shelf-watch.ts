@@ -3,6 +3,7 @@ import { dirname } from 'node:path';
 import { type FSWatcher, watch } from 'chokidar';
 import { isInside } from '../../policy/paths.ts';
 import type { Library } from '../../skills/library.ts';
+import type { ShelfPlace } from '../../skills/shelves.ts';
 import { isShared } from '../../skills/skill.ts';
 import { statIfExists } from '../../workspace/disk.ts';
 
@@ -11,9 +12,10 @@ const SETTLE_MS = 200;
 const nearest = (path: string): string => (statIfExists(path) ? path : nearest(dirname(path)));
 
 /** Without it the home itself would be watched, where each write to the database wakes the watcher. */
-function makeOwnShelf(root: string): void {
+function makeFolderInHome({ shelf, root }: ShelfPlace): void {
   try {
-    mkdirSync(root, { recursive: true, mode: 0o700 });
+    // A project gets its own folder in `projects` only once something is learned there.
+    mkdirSync(shelf === 'project' ? dirname(dirname(root)) : root, { recursive: true, mode: 0o700 });
   } catch {
     // Whatever keeps it from being made is reported when a skill is saved there.
   }
@@ -29,7 +31,7 @@ export class ShelfWatch {
       clearTimeout(this.timer);
       this.timer = setTimeout(onChange, SETTLE_MS).unref();
     };
-    for (const place of library.places) if (!isShared(place)) makeOwnShelf(place.root);
+    for (const place of library.places) if (!isShared(place)) makeFolderInHome(place);
     // A shelf that is not there yet is watched from the nearest folder above it.
     this.watchers = library.places.map(({ root }) => {
       const ignored = (path: string) =>
