@@ -1,5 +1,5 @@
 import { KnackError, messageOf } from '../config/errors.ts';
-import { saveConfig } from '../config/save.ts';
+import { saveConfig } from '../runtime/setup/save-settings.ts';
 import { splitName } from '../models/model-names.ts';
 import { assertHasKey, currentEndpoint, type Route, resolveEndpoint, routeTo } from '../models/providers.ts';
 import type { Runtime } from '../runtime/runtime.ts';

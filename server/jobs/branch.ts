@@ -1,7 +1,7 @@
 // A job's own worktree, on a named branch to which Knack commits the work.
 
 import { randomBytes } from 'node:crypto';
-import { existsSync, lstatSync, mkdirSync, readFileSync, renameSync, rmdirSync, writeFileSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, readFileSync, rmdirSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { KnackError } from '../config/errors.ts';
 import { isSecretPath } from '../policy/secret-files.ts';
@@ -9,6 +9,7 @@ import type { Runtime } from '../runtime/runtime.ts';
 import type { Workbench } from '../runtime/workbench.ts';
 import type { Proof } from '../store/skills.ts';
 import { lendDependencies } from '../workspace/dependencies.ts';
+import { writeWhole } from '../workspace/disk.ts';
 import { hashOf } from '../workspace/text.ts';
 import { jobSettings, runGiven } from './branch-commands.ts';
 import { Repository, WORKTREE_PREFIX } from './branch-repository.ts';
@@ -90,8 +91,7 @@ export class Branch {
     // What the setup made is not the job's work, even if git does not ignore it.
     const made = setup ? await this.list('ls-files', '--others', '--exclude-standard') : [];
     const borrowed = [...lent, ...made.map((name) => join(this.root, name))];
-    writeFileSync(`${this.readyMark}.new`, JSON.stringify(borrowed));
-    renameSync(`${this.readyMark}.new`, this.readyMark);
+    writeWhole(this.readyMark, Buffer.from(JSON.stringify(borrowed)));
   }
 
   /** Runs a command that the user gave, in the chosen place, or else in the sandbox where there is one. */

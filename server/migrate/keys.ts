@@ -1,6 +1,6 @@
 // Keys go into the home's `.env` on request, and nowhere else.
 
-import { saveVariable } from '../config/save.ts';
+import { saveVariable } from '../runtime/setup/save-settings.ts';
 import { readKeys } from '../config/settings.ts';
 import { PROVIDERS } from '../models/providers.ts';
 import type { Plan } from './plan.ts';

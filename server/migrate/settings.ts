@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { readSettingsFile } from '../config/home.ts';
 import { serverSchema } from '../config/mcp-schema.ts';
-import { type ConfigChange, saveConfig } from '../config/save.ts';
+import { type ConfigChange, saveConfig } from '../runtime/setup/save-settings.ts';
 import { type Api, configSchema } from '../config/schema.ts';
 import { validate } from '../config/validate.ts';
 import { parse } from '../config/yaml.ts';

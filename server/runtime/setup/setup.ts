@@ -1,6 +1,6 @@
 // The steps of setup that the terminal and the editors share.
 import { KnackError, messageOf } from '../../config/errors.ts';
-import { type ConfigChange, saveConfig, saveKey } from '../../config/save.ts';
+import { type ConfigChange, saveConfig, saveKey } from './save-settings.ts';
 import { readKeys, type Settings } from '../../config/settings.ts';
 import { type Endpoint, PROVIDERS, type Route, resolveEndpoint, resolveRoute } from '../../models/providers.ts';
 import type { Runtime } from '../runtime.ts';
@@ -36,7 +36,7 @@ export async function adoptRoute(
   if (isAddressGiven || baseUrl !== PROVIDERS[provider]?.baseUrl)
     changes.push([['providers', provider, 'base_url'], baseUrl]);
   const newKey = apiKey !== readKeys(home)[keyEnv] && apiKey;
-  if (newKey) await saveKey(home, keyEnv, newKey);
+  if (newKey) saveKey(home, keyEnv, newKey);
   await saveConfig(home, changes);
   return { callsTools, savedKey: Boolean(newKey) };
 }

@@ -6,7 +6,7 @@ import { expect } from 'vitest';
 
 const DRAFT = /\.\d{3,}$|\.tmp$/;
 /** The drafts that a kill may leave in the home, as docs/faults.md says. */
-export const HOME_DRAFT = /(config\.yaml|\.env|schedules\.yaml)\.\d+$|\.md\.saving$/;
+export const HOME_DRAFT = /\.md\.saving$/;
 
 function about(pid, file) {
   try {
