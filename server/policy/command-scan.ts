@@ -77,6 +77,9 @@ export function scanScript(parser: Parser, source: string, cwd: string, depth = 
         if (argv[0] === 'cd') moves.push({ folder: resolve(folder, argv[1] ?? homedir()), until: endOfSubshell(node) });
       }
     }
+    // bash reads `$((a) )` and `((a) )` as subshells, where the grammar sees only broken arithmetic.
+    if (tree?.rootNode.hasError && source.includes('(('))
+      return [...spotted, ...scanScript(parser, source.replace(/\((?=\()/g, '( '), cwd, depth)];
     return spotted;
   } finally {
     tree?.delete();

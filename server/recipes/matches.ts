@@ -4,7 +4,7 @@ import { isCall, isComment, isOperand, isOperation, needsList } from './kinds.ts
 import { languageNamed } from './languages.ts';
 import { keepLineBreaks, reindent, respaced, splice } from './layout.ts';
 import { isOptionalChain } from './optional-chains.ts';
-import { breaksStatement, isFragile, isTouchy, readsAsBlock } from './precedence.ts';
+import { breaksStatement, isFormatText, isFragile, isTouchy, readsAsBlock } from './precedence.ts';
 import { mayMatch } from './required-texts.ts';
 import { contains, hasKind, type Node, type Span, type Tree } from './syntax.ts';
 import type { RuleDocument } from './types.ts';
@@ -52,7 +52,7 @@ export function findMatches(rules: RuleDocument[], tree: Tree): Match[] {
     }
     for (const native of found) {
       const node = tree.wrap(native);
-      if (quick && !canBeConstant(node)) continue;
+      if ((quick && !canBeConstant(node)) || isFormatText(node)) continue;
       const key = `${node.start} ${node.end}`;
       if (node.kind !== 'ERROR' && !matches.has(key)) matches.set(key, { node, native, document, inner: [] });
     }

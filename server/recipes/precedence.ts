@@ -39,6 +39,16 @@ const isInFormatString = (node: Node) => isPython(node.tree) && isWithin(node, (
 const isInBrackets = (node: Node) =>
   isWithin(node, ({ children }) => children.some(({ kind, start }) => /^[([{]$/.test(kind) && start < node.start));
 
+/** In `f"{w := a}"` the grammar sees an assignment, where Python sees the format `= a`. Only its braces hold code. */
+export function isFormatText(node: Node): boolean {
+  const { tree } = node;
+  if (!isPython(tree) || !tree.text.includes(':=')) return false;
+  return isWithin(node, ({ kind, start }) => {
+    const bare = kind === 'interpolation' ? outsideBrackets(tree.text.slice(start + 1, node.end)) : '';
+    return bare.includes(':=') && !bare.endsWith('{');
+  });
+}
+
 /** Whether what replaces the node may need parentheses. */
 export const isExposed = (node: Node, replacement: string): boolean =>
   !isBlock(node) &&

@@ -95,6 +95,7 @@ const wrapper = fc.oneof(
   oneOf(
     ...['( @ )', '{ @; }', 'echo $( @ )', 'echo "$( @ )"', 'cat <(@)', 'if true; then @; fi', 'for a in 1; do @; done'],
     ...['f() { @; }; f', 'a=$( @ )', '@ 2>&1', '@ # a\ntrue', 'case a in a) @;; esac', 'while true; do @; break; done'],
+    ...['echo $(( @ ) )', '(( @ ) )'],
   ).map((frame) => (command) => frame.replace('@', () => command)),
   oneOf('bash -c', 'sh -ec', 'eval', 'env A=1 bash -c', 'timeout 5 sh -c', 'nohup bash -lc').map(
     (program) => (command) => `${program} ${quoted(command)}`,

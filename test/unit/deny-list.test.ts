@@ -25,6 +25,7 @@ test.each([
   ...['if true; then rm -rf ~; fi > log', 'find ~ -delete', 'find / -type f -exec rm {} +', 'Remove-Item -Recurse ~'],
   ...['find -L ~ -delete', 'rm -rf "$HOME"/{*,.*}', 'rm -rf 2>/dev/null ~', 'rm -rf x >/dev/null ~'],
   ...["rm $'-rf' ~", `sh -c 'sh -c '\\''rm -rf ~'\\'''`, 'bash -c "sh -c \\"rm -rf ~\\""'],
+  ...['echo $((rm -rf ~) )', 'echo "$(( rm -rf ~ ) )"', '((cd /; rm -rf *) | cat)', 'a=$(((rm -rf ~) ) )'],
 ])('%j wipes the home or the system', (command) => {
   expect(judge(command)).toMatch(/wipe the home or the system/);
 });
@@ -40,7 +41,7 @@ test.each([
   ...['rm -rf build', 'rm -rf ./*', 'rm -rf ~/project/dist', 'rm -rf /tmp/x', 'rm -rf "$OUT"', 'rm -rf ""', 'ls ~ /'],
   ...['echo "rm -rf /"', 'git commit -m "rm -rf ~"', 'find ~ -name "*.pyc" -delete', 'mkfs.ext4 disk.img'],
   ...['dd if=/dev/sda of=copy.img', 'make > /dev/null', 'npm run format', 'cat <<E\nrm -rf /\nE'],
-  '(cd ~ && ls); rm -rf ./*',
+  ...['(cd ~ && ls); rm -rf ./*', 'echo $((rm -rf / 2))', 'echo $((cd ~) ); rm -rf ./*'],
 ])('%j is not on the list', (command) => {
   expect(judge(command)).toBeUndefined();
 });

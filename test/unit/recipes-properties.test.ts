@@ -86,8 +86,8 @@ test.each(Object.keys(LANGUAGES))(
       const [before, meant] = [asCall, asMeant(fix)].map((spell) =>
         language.file(numberComments(statement(spell)).replace(/^x = 1\n/, spell === asCall ? '$&' : 'x = 1;\n')),
       );
-      // V8 refuses `--f()` only when it runs, and in an f-string `{w := a}` holds a format, not code.
-      fc.pre(!/x = 1\n[-([`/]|--convert|f["']+\{w :=/.test(before) && (await read(before)) !== null);
+      // V8 refuses `--f()` only when it runs.
+      fc.pre(!/x = 1\n[-([`/]|--convert/.test(before) && (await read(before)) !== null);
       const rules = parseRules([{ id: 'a', language: extension, rule: { pattern: 'convert($A, $B)' }, fix }]);
       const after = applyPlaces(before, rewrite({ rules }, `a.${extension}`, before).places);
       const skipped = after.match(/convert/g) ?? [];
