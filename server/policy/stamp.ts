@@ -3,9 +3,12 @@ import { type Stats, statSync } from 'node:fs';
 /** What changed this recently could change again without its time showing it. */
 const SETTLED_MS = 1000;
 
+/** Changes when the file or folder does, as far as the clock of its disk can tell. */
+export const stampOf = ({ ino, size, ctimeMs }: Stats) => `${ino} ${size} ${ctimeMs}`;
+
 /** Stays the same only while the file or folder does. Undefined if it is too fresh to tell. */
-export function settledStamp({ ino, size, ctimeMs }: Stats): string | undefined {
-  return Date.now() - ctimeMs > SETTLED_MS ? `${ino} ${size} ${ctimeMs}` : undefined;
+export function settledStamp(stats: Stats): string | undefined {
+  return Date.now() - stats.ctimeMs > SETTLED_MS ? stampOf(stats) : undefined;
 }
 
 /** The same for several paths, which may be missing. */

@@ -6,7 +6,7 @@ import { settledStamp } from './stamp.ts';
 const MAX_FOLDERS = 50_000;
 const FOLDERS_PER_SLICE = 50;
 /** What marks a folder of packages or build output: nobody keeps secrets there, and certificates look like them. */
-const GENERATED = new Set(['CACHEDIR.TAG', 'pyvenv.cfg', 'conda-meta']);
+export const GENERATED_MARKS = new Set(['CACHEDIR.TAG', 'pyvenv.cfg', 'conda-meta']);
 const MARKS = new Set(['.git', '.knack', '.agents', '.claude', '.mcp.json']);
 
 export interface Findings {
@@ -87,7 +87,7 @@ export class Survey {
     const listing: Listing = { stamp, folders: [], secrets: [], marks };
     // A command must not uncover secrets by marking their folder as generated.
     const wasSurveyed = folder === this.root || Boolean(known?.folders.length || known?.secrets.length);
-    const isGenerated = !wasSurveyed && entries.some(({ name }) => GENERATED.has(name));
+    const isGenerated = !wasSurveyed && entries.some(({ name }) => GENERATED_MARKS.has(name));
     for (const entry of entries) {
       const path = join(folder, entry.name);
       if (this.holdsSecrets(entry, path)) listing.secrets.push(path);

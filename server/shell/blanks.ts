@@ -1,8 +1,8 @@
 // Hides a tracked secret file behind an unreadable one of the same size and time, which git takes for unchanged.
 // Behind anything else, `git diff`, `git stash` and `git commit -a` would all fail.
-import { createHash } from 'node:crypto';
 import { chmodSync, existsSync, mkdirSync, statSync, truncateSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { sha256 } from '../config/sha256.ts';
 import type { GitSetting } from '../policy/git-settings.ts';
 
 export const JUDGE_BY_SIZE_AND_TIME: GitSetting[] = [
@@ -15,7 +15,7 @@ export function blanksFor(paths: string[], folder: string): Map<string, string> 
   return new Map(
     paths.map((path) => {
       const { size, mtimeMs, mode } = statSync(path);
-      const blank = join(folder, createHash('sha256').update(`${size} ${mtimeMs} ${mode}`).digest('hex').slice(0, 16));
+      const blank = join(folder, sha256(`${size} ${mtimeMs} ${mode}`).slice(0, 16));
       if (!existsSync(blank)) {
         mkdirSync(folder, { recursive: true, mode: 0o700 });
         writeFileSync(blank, '');

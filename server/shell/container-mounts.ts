@@ -1,8 +1,8 @@
 // The sandbox's bounds as a container's mounts. Each path is the same inside as outside.
-import { createHash } from 'node:crypto';
 import { mkdirSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, relative } from 'node:path';
+import { sha256 } from '../config/sha256.ts';
 import { isInside, realPath } from '../policy/paths.ts';
 import { blanksFor } from './blanks.ts';
 import type { Bounds, PathRule } from './bounds.ts';
@@ -16,7 +16,7 @@ function bind(source: string, target: string, isWritable: boolean): string[] {
 
 /** Not a tmpfs, which Podman fills with what it covers. Being read-only, it needs its mount points in advance. */
 function emptyFolder(path: string, shown: PathRule[], scratch: string): string {
-  const folder = join(scratch, createHash('sha256').update(path).digest('hex').slice(0, 16));
+  const folder = join(scratch, sha256(path).slice(0, 16));
   const below = shown.filter((rule) => isInside(path, rule.path)).map((rule) => relative(path, rule.path));
   for (const name of ['', ...below]) mkdirSync(join(folder, name), { recursive: true });
   return folder;

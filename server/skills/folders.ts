@@ -3,6 +3,7 @@ import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, type Stats, s
 import { dirname, join } from 'node:path';
 import { isInside, realPath } from '../policy/paths.ts';
 import { isSecretPath } from '../policy/secret-files.ts';
+import { stampOf } from '../policy/stamp.ts';
 import { withDraft } from '../shell/reaper.ts';
 import type { SkillFiles } from '../store/skills.ts';
 import { removeEmptyFolders, statIfExists, writeWhole } from '../workspace/disk.ts';
@@ -75,7 +76,7 @@ export function listFiles(folder: string): Listing {
         queue.push({ real, prefix: `${prefix}${name}/` });
       else if (stats.isFile() && isOwn && fits) {
         listing.files.push({ name: prefix + name, real, stats });
-        listing.stamp += `${prefix}${name} ${stats.ino} ${stats.size} ${stats.ctimeMs}\n`;
+        listing.stamp += `${prefix}${name} ${stampOf(stats)}\n`;
         room -= stats.size;
       } else listing.leftOut.push(prefix + name);
     }

@@ -2,8 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { lstatSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { isInside } from '../policy/paths.ts';
+import { stampOf } from '../policy/stamp.ts';
 import type { FileState, Gap } from '../store/changes.ts';
-import { MAX_EDIT_BYTES, newFileMode, readState } from './disk.ts';
+import { MAX_EDIT_BYTES, newFileMode, readState, withExecutable } from './disk.ts';
 import type { Git } from './git.ts';
 import type { Journal } from './journal.ts';
 import { isSameState } from './snapshot.ts';
@@ -13,18 +14,12 @@ const LIMITS = { each: MAX_EDIT_BYTES, all: 64 * 1024 * 1024 };
 const MAX_REPOSITORIES = 20;
 
 /** Tells whether a file that was not read has changed. */
-function stampOf(path: string): string {
+function stampAt(path: string): string {
   try {
-    const { ino, size, ctimeMs } = lstatSync(path);
-    return `${ino} ${size} ${ctimeMs}`;
+    return stampOf(lstatSync(path));
   } catch {
     return '';
   }
-}
-
-export function withExecutable(permissions: number, isExecutable: boolean): number {
-  if (isExecutable === Boolean(permissions & 0o100)) return permissions;
-  return isExecutable ? permissions | ((permissions & 0o444) >> 2) : permissions & ~0o111;
 }
 
 /** git records only whether a file is executable. */
@@ -72,7 +67,7 @@ export class CommandWatch {
   async finish(hasEnded: boolean, couldWrite = this.couldWrite): Promise<void> {
     this.couldWrite = couldWrite;
     for (const [path, { stamp, state }] of this.earlier) {
-      if (state !== undefined || stampOf(path) !== stamp) this.record(path, state, readState(path));
+      if (state !== undefined || stampAt(path) !== stamp) this.record(path, state, readState(path));
     }
     const outcomes = await Promise.allSettled(this.watched.map((tracked) => this.recordTracked(tracked)));
     for (const tracked of this.watched) tracked.close();
@@ -97,7 +92,7 @@ export class CommandWatch {
     if (this.earlier.has(path)) return;
     const state = this.room > 0 ? readState(path) : undefined;
     this.room -= state?.bytes.length ?? 0;
-    this.earlier.set(path, { stamp: stampOf(path), state });
+    this.earlier.set(path, { stamp: stampAt(path), state });
   }
 
   private async recordTracked(tracked: TrackedFiles): Promise<void> {

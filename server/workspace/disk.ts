@@ -91,6 +91,11 @@ export function writeWhole(path: string, bytes: Buffer, mode?: number): void {
 
 export const newFileMode = () => 0o666 & ~process.umask();
 
+export function withExecutable(permissions: number, isExecutable: boolean): number {
+  if (isExecutable === Boolean(permissions & 0o100)) return permissions;
+  return isExecutable ? permissions | ((permissions & 0o444) >> 2) : permissions & ~0o111;
+}
+
 /** The outermost folder that writing this file would make. */
 export function missingFolder(path: string): string | undefined {
   const folder = dirname(path);

@@ -1,5 +1,5 @@
 // What a repository's own files would make a git command run or reveal.
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { messageOf } from '../config/errors.ts';
 import { expandTilde } from '../config/home.ts';
@@ -97,8 +97,8 @@ class Inspector {
     );
     const isOwn = (path: string) =>
       isInside(repository, path) || isInside(key, pathKey(path)) || (pointsBack && isInside(gitDir, path));
-    const alternates = join(objects, 'info', 'alternates');
-    const borrowed = readIfExists(alternates) ? readFileSync(alternates, 'utf8').split('\n').filter(Boolean) : [];
+    const alternates = readIfExists(join(objects, 'info', 'alternates'))?.bytes.toString() ?? '';
+    const borrowed = alternates.split('\n').filter(Boolean);
     const named = settings.filter(namesFile).map(({ value }) => resolve(folder, expandTilde(value)));
     const stores = [objects, join(objects, 'pack'), ...borrowed.map((path) => resolve(objects, path))];
     const reached = [folder, ...stores, ...named].map((path) => realPath(path));

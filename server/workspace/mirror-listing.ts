@@ -3,13 +3,12 @@ import { lstatSync, readdirSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { isMissing, KnackError } from '../config/errors.ts';
 import { isInside } from '../policy/paths.ts';
+import { GENERATED_MARKS } from '../policy/survey.ts';
 import type { Territory } from '../policy/territory.ts';
 import { type Entry, entryOf, type Listing } from '../shell/remote-folder.ts';
 
 /** Each machine keeps its own, as packages are large and built for one system. */
 export const LEFT_OUT = ['.git', '.knack', 'node_modules', '.venv', '__pycache__'];
-/** What marks a folder of packages or build output, whatever its name. */
-const GENERATED = ['CACHEDIR.TAG', 'pyvenv.cfg', 'conda-meta'];
 const MAX_ENTRIES = 200_000;
 
 /** Tells whether a relative path may cross. It remembers, being asked about every file at every command. */
@@ -44,7 +43,7 @@ export function listLocal(root: string, isShared: (path: string) => boolean): Li
   const queue = [''];
   for (const folder of queue) {
     const names = readdirSync(join(root, folder));
-    const mark = folder && names.find((name) => GENERATED.includes(name));
+    const mark = folder && names.find((name) => GENERATED_MARKS.has(name));
     for (const path of (mark ? [mark] : names).map((name) => posix.join(folder, name)).filter(isShared)) {
       const entry = entryAt(join(root, path));
       if (entry) listing.set(path, entry);
@@ -61,7 +60,7 @@ export function listLocal(root: string, isShared: (path: string) => boolean): Li
 
 /** Tells the paths that are, or lie in, a folder that either side has marked as generated. */
 export function generatedIn(paths: string[]): (path: string) => boolean {
-  const folders = new Set(paths.filter((path) => GENERATED.includes(posix.basename(path))).map(posix.dirname));
+  const folders = new Set(paths.filter((path) => GENERATED_MARKS.has(posix.basename(path))).map(posix.dirname));
   const isGenerated = (path: string): boolean =>
     path !== '.' && (folders.has(path) || isGenerated(posix.dirname(path)));
   return isGenerated;

@@ -6,7 +6,6 @@ import type { Territory } from '../policy/territory.ts';
 import { type Entry, type Listing, RemoteFolder } from '../shell/remote-folder.ts';
 import type { SshHost } from '../shell/ssh.ts';
 import type { FileState } from '../store/changes.ts';
-import { withExecutable } from './command-watch.ts';
 import {
   MAX_EDIT_BYTES,
   missingFolder,
@@ -14,6 +13,7 @@ import {
   readState,
   removeEmptyFolders,
   withFileLock,
+  withExecutable,
   writeWhole,
 } from './disk.ts';
 import type { Journal } from './journal.ts';
