@@ -2,7 +2,8 @@ import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { type Invocation, pathsIn } from './command-facts.ts';
 import { joinAsGiven, realPath } from './paths.ts';
-import { isSecretPath, sweepConcern } from './secret-files.ts';
+import { isSecretPath } from './secret-files.ts';
+import { sweepConcern } from './sweep.ts';
 import type { Territory } from './territory.ts';
 
 /** A pattern such as `/api/` looks like a path, so only one that is there, or could be made, counts. */

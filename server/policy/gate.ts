@@ -74,23 +74,19 @@ const REACHES: Record<Reach, string> = {
   host: 'unconfined',
 };
 
+function labelOfOnce(always: Grant[]): string {
+  if (always.some(({ kind }) => kind.startsWith('host_'))) return 'Allow once, outside the sandbox';
+  if (always.some(({ kind }) => kind.startsWith('network_'))) return 'Allow once, with network';
+  return 'Allow once';
+}
+
 function optionsFor(always: Grant[]): Approval['options'] {
-  const isEdit = always.some(({ kind }) => kind === 'edits');
-  const has = (scope: string) => always.some(({ kind }) => kind.startsWith(scope));
-  const leaving = has('host_') ? ', outside the sandbox' : has('network_') ? ', with network' : '';
-  return [
-    { choice: 'once', label: `Allow once${leaving}` },
-    ...(isEdit ? [{ choice: 'turn' as const, label: 'Allow all edits of this turn' }] : []),
-    ...(always.length > 0
-      ? [
-          {
-            choice: 'always' as const,
-            label: `Always allow ${always.map(describeGrant).join(' and ')} in this project`,
-          },
-        ]
-      : []),
-    { choice: 'reject', label: 'Reject' },
-  ];
+  const options: Approval['options'] = [{ choice: 'once', label: labelOfOnce(always) }];
+  if (always.some(({ kind }) => kind === 'edits'))
+    options.push({ choice: 'turn', label: 'Allow all edits of this turn' });
+  if (always.length > 0)
+    options.push({ choice: 'always', label: `Always allow ${always.map(describeGrant).join(' and ')} in this project` });
+  return [...options, { choice: 'reject', label: 'Reject' }];
 }
 
 function subjectOf(access: Access, { card }: Requester): string {

@@ -1,4 +1,4 @@
-import { readlinkSync, realpathSync } from 'node:fs';
+import { type Dirent, readdirSync, readlinkSync, realpathSync } from 'node:fs';
 import nodePath, { basename, dirname, isAbsolute, join, type PlatformPath, sep } from 'node:path';
 import { codeOf, KnackError } from '../config/errors.ts';
 
@@ -7,6 +7,15 @@ function linkTarget(path: string): string | undefined {
     return readlinkSync(path);
   } catch {
     return undefined;
+  }
+}
+
+/** None for what is no folder, or one that cannot be listed. */
+export function readableEntries(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return [];
   }
 }
 

@@ -1,5 +1,5 @@
 // Which programs only read, and the options that would make them do more.
-import type { Sweep } from './secret-files.ts';
+import type { Sweep } from './sweep.ts';
 
 export interface Reading {
   /** False if its arguments are never opened as files. */
@@ -11,6 +11,9 @@ export interface Reading {
 type Rule = (args: string[]) => Reading | undefined;
 
 const FILES: Reading = { opensFiles: true };
+const FOLDERS: Reading = { opensFiles: true, sweep: { links: false } };
+const FOLDERS_AND_LINKS: Reading = { opensFiles: true, sweep: { links: true } };
+
 const isOption = (arg: string) => arg.startsWith('-') && arg !== '-';
 
 /** Also finds a letter inside a cluster (`-ro`), and a long option that is abbreviated (`--out=x`). */
@@ -31,14 +34,12 @@ const onlyVersion: Rule = (args) => (args.join(' ') === '--version' ? { opensFil
 
 const grep: Rule = (args) => {
   if (hasOption(args, 'RSdD', ['dereference-recursive', 'directories', 'devices'])) return undefined;
-  return hasOption(args, 'r', ['recursive']) ? { opensFiles: true, sweep: { hidden: true, links: false } } : FILES;
+  return hasOption(args, 'r', ['recursive']) ? FOLDERS : FILES;
 };
 
 const ripgrep: Rule = (args) => {
   if (hasOption(args, 'zL', ['pre', 'pre-glob', 'hostname-bin', 'search-zip', 'follow'])) return undefined;
-  if (args[0] === '--files') return FILES;
-  // A glob, a type or an ignore file can each bring hidden files back in.
-  return { opensFiles: true, sweep: { hidden: true, links: false } };
+  return args[0] === '--files' ? FILES : FOLDERS;
 };
 
 const FIND_TESTS = new Set(
@@ -52,10 +53,7 @@ const sed: Rule = ([flag, script = '', ...files]) =>
   flag === '-n' && /^(\d+|\$)(,(\d+|\$))?p$/.test(script) && !files.some(isOption) ? FILES : undefined;
 
 /** A folder that an option names would be read without being swept. */
-const diff = without('l', ['paginate', 'from-file', 'to-file'], {
-  opensFiles: true,
-  sweep: { hidden: true, links: true },
-});
+const diff = without('l', ['paginate', 'from-file', 'to-file'], FOLDERS_AND_LINKS);
 
 /** A second operand is a file to write. */
 const uniq: Rule = (args) => (args.slice(0, -1).every((arg) => /^-[cdui]+$/.test(arg)) ? FILES : undefined);
@@ -102,8 +100,8 @@ const git: Rule = (given) => {
   if (hasOption(args, '', GIT_RISKS)) return undefined;
   if (action === 'grep')
     // It reads a tracked file through a link that has taken its folder's place.
-    return without('O', ['open-files-in-pager'], { opensFiles: true, sweep: { hidden: true, links: true } })(args);
-  if (action === 'diff') return { opensFiles: true, sweep: { hidden: true, links: false } };
+    return without('O', ['open-files-in-pager'], FOLDERS_AND_LINKS)(args);
+  if (action === 'diff') return FOLDERS;
   return GIT_READERS.has(action) ? FILES : undefined;
 };
 

@@ -1,5 +1,5 @@
-import { type Dirent, readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { readableEntries } from './paths.ts';
 
 /** Folders and files in which tools keep credentials, wherever they lie. */
 const CREDENTIAL_PATHS = [
@@ -31,22 +31,36 @@ const CREDENTIAL_PATHS = [
 ];
 
 const SECRET_GLOBS = [
-  ...[
-    '.env',
-    '.env.*',
-    '*.env',
-    '.envrc',
-    '.dev.vars',
-    '.netrc',
-    '_netrc',
-    '.npmrc',
-    '.pypirc',
-    '.pgpass',
-    '.htpasswd',
-  ],
-  ...['.git-credentials', '.vault-token', 'credentials.json', '.credentials.json', 'secrets.json', 'secrets.yaml'],
-  ...['secrets.yml', 'id_rsa', 'id_dsa', 'id_ecdsa', 'id_ed25519', '*.pem', '*.key', '*.p12', '*.pfx', '*.jks'],
-  ...['*.keystore', '*.tfvars', '*.tfstate'],
+  '.env',
+  '.env.*',
+  '*.env',
+  '.envrc',
+  '.dev.vars',
+  '.netrc',
+  '_netrc',
+  '.npmrc',
+  '.pypirc',
+  '.pgpass',
+  '.htpasswd',
+  '.git-credentials',
+  '.vault-token',
+  'credentials.json',
+  '.credentials.json',
+  'secrets.json',
+  'secrets.yaml',
+  'secrets.yml',
+  'id_rsa',
+  'id_dsa',
+  'id_ecdsa',
+  'id_ed25519',
+  '*.pem',
+  '*.key',
+  '*.p12',
+  '*.pfx',
+  '*.jks',
+  '*.keystore',
+  '*.tfvars',
+  '*.tfstate',
 ];
 
 const SECRET_NAME = new RegExp(`^(${SECRET_GLOBS.join('|').replaceAll('.', '\\.').replaceAll('*', '.*')})$`, 's');
@@ -61,15 +75,29 @@ export function isSecretPath(path: string): boolean {
 
 /** In the home only: where browsers, shells and other agents keep what was typed into them. */
 const PRIVATE_IN_HOME = [
-  ...['.mozilla', '.config/google-chrome', '.config/chromium', '.config/BraveSoftware', '.pki'],
-  ...['Library/Application Support/Google/Chrome', 'Library/Application Support/Firefox', 'Library/Cookies'],
-  ...['.bash_history', '.zsh_history', '.local/share/fish/fish_history', '.psql_history', '.mysql_history'],
-  ...['.knack', '.claude.json', '.claude/.credentials.json', '.hermes/.env', '.openclaw'],
+  '.mozilla',
+  '.config/google-chrome',
+  '.config/chromium',
+  '.config/BraveSoftware',
+  '.pki',
+  'Library/Application Support/Google/Chrome',
+  'Library/Application Support/Firefox',
+  'Library/Cookies',
+  '.bash_history',
+  '.zsh_history',
+  '.local/share/fish/fish_history',
+  '.psql_history',
+  '.mysql_history',
+  '.knack',
+  '.claude.json',
+  '.claude/.credentials.json',
+  '.hermes/.env',
+  '.openclaw',
 ];
 
 /** The paths in a user's home that may hold credentials. Not all exist. */
 export function credentialsIn(home: string): string[] {
-  const named = entriesOf(home).filter((entry) => !entry.isDirectory() && isSecretPath(entry.name));
+  const named = readableEntries(home).filter((entry) => !entry.isDirectory() && isSecretPath(entry.name));
   return [...CREDENTIAL_PATHS, ...PRIVATE_IN_HOME, ...named.map(({ name }) => name)].map((path) => join(home, path));
 }
 
@@ -92,42 +120,3 @@ const GIT_SETTING = /^GIT_CONFIG_KEY_\d+$/;
 
 /** Whether a variable or a setting of this name is likely to hold a secret. */
 export const isSecretName = (name: string) => SECRET_VARIABLE.test(name) && !GIT_SETTING.test(name);
-
-const MAX_ENTRIES = 50_000;
-const PUBLIC_FOLDERS = new Set(['node_modules', '.git']);
-
-export interface Sweep {
-  hidden: boolean;
-  /** The command follows links that it meets. */
-  links: boolean;
-}
-
-function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return []; // Not a folder, or one that the command cannot list either.
-  }
-}
-
-/** Why a command that reads a whole folder needs approval, if it does. */
-export function sweepConcern(
-  folder: string,
-  sweep: Sweep,
-  { isSecret, isForeign }: Record<'isSecret' | 'isForeign', (path: string) => boolean>,
-): string | undefined {
-  const queue = [folder];
-  let seen = 0;
-  for (const current of queue) {
-    for (const entry of entriesOf(current)) {
-      if (!sweep.hidden && entry.name.startsWith('.')) continue;
-      const path = join(current, entry.name);
-      if (sweep.links && entry.isSymbolicLink() && isForeign(path)) return `it would follow the link ${path}`;
-      if (PUBLIC_FOLDERS.has(entry.name) && !(sweep.links && entry.name === 'node_modules')) continue;
-      if (++seen > MAX_ENTRIES) return `it reads too many files in ${folder} to check them for secrets`;
-      if (isSecret(path)) return `it would read ${path}, which may hold secrets`;
-      if (entry.isDirectory()) queue.push(path);
-    }
-  }
-  return undefined;
-}

@@ -1,11 +1,12 @@
 // Which files hold notes for a project, and how each is cut into passages.
-import { readdirSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf } from '../../config/errors.ts';
 import type { Home } from '../../config/home.ts';
 import { NOT_TEXT, proseOf, readSaved } from '../../config/saved-text.ts';
 import { findInjection } from '../../policy/injection.ts';
-import { realPath } from '../../policy/paths.ts';
+import { readableEntries, realPath } from '../../policy/paths.ts';
+import { stampOf } from '../../policy/stamp.ts';
 import type { Territory } from '../../policy/territory.ts';
 import type { Project } from '../../workspace/project.ts';
 import { piecesOf } from './passage.ts';
@@ -28,7 +29,6 @@ export interface NoteFile {
   /** Changes when the file does. */
   stamp: string;
   at: number;
-  size: number;
   isWorkspaces: boolean;
 }
 
@@ -39,13 +39,8 @@ export const scopesOf = ({ key, workspace }: Project) => ({
   workspace: `workspace ${workspace}`,
 });
 
-function pathsIn(folder: string, pattern: RegExp): string[] {
-  try {
-    return readdirSync(folder).flatMap((name) => (pattern.test(name) ? join(folder, name) : []));
-  } catch {
-    return [];
-  }
-}
+const pathsIn = (folder: string, pattern: RegExp) =>
+  readableEntries(folder).flatMap(({ name }) => (pattern.test(name) ? join(folder, name) : []));
 
 const notesUnder = (folder: string, subfolder: RegExp) => [
   ...pathsIn(folder, MEMORIES),
@@ -59,15 +54,13 @@ export function findNoteFiles({ home, project, ownFolder, territory }: NoteOwner
       const isWorkspaces = scope === scopes.workspace;
       if (isWorkspaces && territory.readConcern({ path, real: realPath(path) })) return [];
       const stats = statSync(path);
-      const { size, mtimeMs, ctimeMs, ino } = stats;
-      const stamp = [size, mtimeMs, ctimeMs, ino].join(' ');
-      return stats.isFile() ? { scope, path, stamp, at: Math.round(mtimeMs), size, isWorkspaces } : [];
+      return stats.isFile() ? { scope, path, stamp: stampOf(stats), at: Math.round(stats.mtimeMs), isWorkspaces } : [];
     } catch {
       return []; // A link to nothing, or a file that has just gone.
     }
   };
   return [
-    ...notesUnder(join(home.root, 'memories'), /^notes$/).flatMap(describe(scopes.everywhere)),
+    ...notesUnder(home.memories, /^notes$/).flatMap(describe(scopes.everywhere)),
     ...notesUnder(ownFolder, /^notes$/).flatMap(describe(scopes.project)),
     ...notesUnder(project.workspace, /^memory$/i).flatMap(describe(scopes.workspace)),
   ];
@@ -94,8 +87,9 @@ export function readNotes(file: NoteFile, mask: (text: string) => string): { pas
   }
   const finding = file.isWorkspaces ? findInjection(text) : undefined;
   if (finding) return { passages: [], problem: `line ${finding.line} holds ${finding.sign}` };
-  const passages = text
-    .split(/^§[ \t]*$/m)
-    .flatMap((entry) => (file.isWorkspaces ? sectionsOf(entry) : findInjection(entry) ? [] : piecesOf(entry)));
+  const entries = text.split(/^§[ \t]*$/m);
+  const passages = file.isWorkspaces
+    ? entries.flatMap(sectionsOf)
+    : entries.filter((entry) => !findInjection(entry)).flatMap(piecesOf);
   return { passages: passages.map((passage) => passage.trim()).filter(Boolean) };
 }

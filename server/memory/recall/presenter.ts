@@ -1,5 +1,5 @@
 // What the model reads of a search.
-import { basename, join, resolve } from 'node:path';
+import { basename, resolve } from 'node:path';
 import { findInjection } from '../../policy/injection.ts';
 import { displayPath, isInside } from '../../policy/paths.ts';
 import type { SessionRow } from '../../store/sessions.ts';
@@ -111,7 +111,7 @@ export class Presenter {
   notePath(path: string): string {
     const { home, project, ownFolder } = this.owner;
     if (isInside(ownFolder, path)) return `the project's ${displayPath(ownFolder, path)}`;
-    return displayPath(isInside(join(home.root, 'memories'), path) ? home.root : project.workspace, path);
+    return displayPath(isInside(home.memories, path) ? home.root : project.workspace, path);
   }
 
   private origin(passage: Passage): string {
