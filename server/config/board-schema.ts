@@ -1,13 +1,13 @@
 import * as z from 'zod/mini';
-import { count } from './values.ts';
+import { count, countUpTo, oneOf } from './values.ts';
 
 export const MAX_WORKERS = 16;
 
 export const boardSettings = {
   board: z.prefault(
     z.strictObject({
-      workers: z._default(count.check(z.maximum(MAX_WORKERS)), 2),
-      mode: z._default(z.pipe(z.string().check(z.toLowerCase()), z.enum(['edit', 'auto'])), 'auto'),
+      workers: countUpTo(MAX_WORKERS, 2),
+      mode: z._default(oneOf(['edit', 'auto']), 'auto'),
       /** The budget of a new task, over all its attempts. */
       tokens: z._default(count, 1_000_000),
       /** An attempt fails after this many steps in which no file changed. */

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { count, name, on } from './values.ts';
+import { countUpTo, name, on } from './values.ts';
 
 const extension = z.pipe(
   name,
@@ -36,7 +36,7 @@ export const codeSettings = {
     z.strictObject({
       language_servers: on,
       diagnostics: on,
-      wait_seconds: z._default(count.check(z.maximum(120)), 15),
+      wait_seconds: countUpTo(120, 15),
       sandbox: on,
       servers: z._default(servers, {}),
     }),

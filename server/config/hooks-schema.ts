@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { count, name } from './values.ts';
+import { countUpTo, name } from './values.ts';
 
 export type HookEvent = 'session_start' | 'before_tool' | 'after_tool' | 'turn_end';
 
@@ -38,7 +38,7 @@ const tools = oneOrMore(
   ),
 );
 const files = oneOrMore(name);
-const common = { command: name, timeout_seconds: z._default(count.check(z.maximum(600)), 30) };
+const common = { command: name, timeout_seconds: countUpTo(600, 30) };
 const listOf = (hook: z.ZodMiniType<Hook>) => z._default(z.array(hook), []);
 
 /** Its top-level keys of config.yaml. */

@@ -1,10 +1,9 @@
 import * as z from 'zod/mini';
-import { count, name, names, on } from './values.ts';
+import { count, countUpTo, name, names, on } from './values.ts';
 
 /** YAML reads `PORT: 8080` as a number. */
 const text = z.pipe(z.union([z.string(), z.number(), z.boolean()], 'expected text'), z.transform(String));
 const texts = z._default(z.record(name, text), {});
-const seconds = (fallback: number) => z._default(count.check(z.maximum(86_400)), fallback);
 
 /** How a server is reached. `.mcp.json` and editors say the same in nearly the same words. */
 export const addressShape = {
@@ -31,8 +30,8 @@ export const serverSchema = z.strictObject({
   ...addressShape,
   oauth: z.optional(oauth),
   enabled: on,
-  timeout_seconds: seconds(120),
-  connect_timeout_seconds: seconds(60),
+  timeout_seconds: countUpTo(86_400, 120),
+  connect_timeout_seconds: countUpTo(86_400, 60),
   tools: z.prefault(
     z.strictObject({
       include: z.optional(z.array(name)),

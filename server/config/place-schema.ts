@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { count, name, names } from './values.ts';
+import { count, name, names, oneOf } from './values.ts';
 
 /** The program that is given such a word must not take it for an option. */
 const operand = (example: string) => name.check(z.regex(/^[^-\s]\S*$/, `expected one word, such as ${example}`));
@@ -25,7 +25,7 @@ export type SshSettings = z.infer<typeof ssh>;
 
 /** Its top-level keys of config.yaml. Without `place`, commands run in the sandbox in auto mode, and else locally. */
 export const placeSettings = {
-  place: z.optional(z.pipe(z.string().check(z.toLowerCase()), z.enum(['local', 'sandbox', 'container', 'ssh']))),
+  place: z.optional(oneOf(['local', 'sandbox', 'container', 'ssh'])),
   container: z.prefault(container, {}),
   ssh: z.prefault(ssh, {}),
 };

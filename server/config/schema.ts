@@ -5,19 +5,19 @@ import { hookSettings } from './hooks-schema.ts';
 import { mcpSettings } from './mcp-schema.ts';
 import { placeSettings } from './place-schema.ts';
 import { scheduleSettings } from './schedules-schema.ts';
-import { count, dollars, endpointSchema, name, names, on } from './values.ts';
+import { count, countUpTo, dollars, endpointSchema, name, names, on, oneOf } from './values.ts';
 import { webSettings } from './web-schema.ts';
 import { worktreeSettings } from './worktree-schema.ts';
 
 export const MODES = ['plan', 'ask', 'edit', 'auto'] as const;
 export type Mode = (typeof MODES)[number];
-export const modeSchema = z.pipe(z.string().check(z.toLowerCase()), z.enum(MODES));
+export const modeSchema = oneOf(MODES);
 
 export const EFFORTS = ['default', 'none', 'low', 'medium', 'high', 'xhigh', 'max'] as const;
 export type Effort = (typeof EFFORTS)[number];
-export const effortSchema = z.pipe(z.string().check(z.toLowerCase()), z.enum(EFFORTS));
+export const effortSchema = oneOf(EFFORTS);
 
-const apiSchema = z.pipe(z.string().check(z.toLowerCase()), z.enum(['chat', 'responses', 'messages']));
+const apiSchema = oneOf(['chat', 'responses', 'messages']);
 export type Api = z.infer<typeof apiSchema>;
 
 const providerSettings = z.strictObject({
@@ -60,14 +60,14 @@ export const configSchema = z.strictObject({
       turn_cost: z._default(dollars, 5),
       daily_cost: z.optional(dollars),
       monthly_cost: z.optional(dollars),
-      idle_seconds: z._default(count.check(z.maximum(86_400)), 900),
+      idle_seconds: countUpTo(86_400, 900),
       instruction_chars: z._default(count, 48_000),
     }),
     {},
   ),
   shell: z.prefault(
     z.strictObject({
-      timeout_seconds: z._default(count.check(z.maximum(86_400)), 120),
+      timeout_seconds: countUpTo(86_400, 120),
       pass_env: names,
     }),
     {},

@@ -27,6 +27,11 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+/** What lies under these keys, one inside the other, if anything does. */
+export function valueAt(root: unknown, ...path: string[]): unknown {
+  return path.reduce((value, key) => (isRecord(value) && Object.hasOwn(value, key) ? value[key] : undefined), root);
+}
+
 /** The parsed value, or undefined if the text is not JSON. */
 export function parseJson(text: string): unknown {
   try {

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { parseSitePattern } from './site-pattern.ts';
-import { count, endpointSchema, name, on } from './values.ts';
+import { countUpTo, endpointSchema, name, on, oneOf } from './values.ts';
 
 const isRange = (entry: string) => z.union([z.cidrv4(), z.cidrv6()]).safeParse(entry).success;
 
@@ -13,7 +13,7 @@ const site = name.check(
 const sites = z._default(z.array(site), []);
 
 const search = z.strictObject({
-  engine: z.optional(z.pipe(z.string().check(z.toLowerCase()), z.enum(['searxng', 'brave', 'tavily']))),
+  engine: z.optional(oneOf(['searxng', 'brave', 'tavily'])),
   base_url: z.optional(endpointSchema),
 });
 
@@ -23,8 +23,8 @@ const web = z.strictObject({
   block: sites,
   allow_private: sites,
   proxy_resolves: z._default(z.boolean(), false),
-  timeout_seconds: z._default(count.check(z.maximum(600)), 30),
-  max_megabytes: z._default(count.check(z.maximum(50)), 5),
+  timeout_seconds: countUpTo(600, 30),
+  max_megabytes: countUpTo(50, 5),
   search: z.prefault(search, {}),
 });
 

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { count, name } from './values.ts';
+import { countUpTo, name } from './values.ts';
 
 export const worktreeSettings = {
   worktree: z.prefault(
@@ -7,7 +7,7 @@ export const worktreeSettings = {
       /** Prepares a fresh worktree, such as `npm ci`. */
       setup: z.optional(name),
       /** For the setup command, and for a task's check. */
-      timeout_seconds: z._default(count.check(z.maximum(86_400)), 900),
+      timeout_seconds: countUpTo(86_400, 900),
     }),
     {},
   ),

@@ -1,14 +1,25 @@
 import { isRecord } from '../config/validate.ts';
-import { count, errorInStream, type Fields, fields, ReplyBuilder, records } from './reply-builder.ts';
-import { CallAccumulator, type RawCall, splitJoined } from './tool-calls.ts';
+import { CallAccumulator, splitJoined } from './chat-calls.ts';
+import { count, type Fields, fields, records } from './fields.ts';
+import { errorInStream, ReplyBuilder } from './reply-builder.ts';
+import type { RawCall } from './tool-calls.ts';
 import type { Reply } from './types.ts';
 
 const REASONING_FIELDS = ['reasoning_content', 'reasoning'];
+const ENDINGS = new Map<unknown, Reply['finish']>([
+  ['length', 'length'],
+  ['content_filter', 'refused'],
+]);
+/** For each kind of reasoning detail that comes in pieces, the field that grows. */
+const DETAIL_FIELDS = new Map<unknown, string>([
+  ['reasoning.text', 'text'],
+  ['reasoning.summary', 'summary'],
+]);
 
 /** Assembles one reply from Chat Completions chunks. */
 export class ChatReply extends ReplyBuilder {
   private readonly accumulator = new CallAccumulator();
-  private readonly reasoningDetails: Record<string, unknown>[] = [];
+  private readonly reasoningDetails: Fields[] = [];
   private reasoningField: string | undefined;
 
   add(chunk: Fields): void {
@@ -18,7 +29,7 @@ export class ChatReply extends ReplyBuilder {
     if (error || reason === 'error') throw errorInStream(error);
     if (isRecord(chunk.usage)) this.addUsage(chunk.usage);
     if (typeof reason === 'string' && reason)
-      this.ending = reason === 'length' ? 'length' : reason === 'content_filter' ? 'refused' : 'stop';
+      this.ending = ENDINGS.get(reason) ?? 'stop';
     const delta = choice.delta ?? choice.message;
     if (isRecord(delta)) this.addDelta(delta);
   }
@@ -34,7 +45,7 @@ export class ChatReply extends ReplyBuilder {
     };
   }
 
-  private addDelta(delta: Record<string, unknown>): void {
+  private addDelta(delta: Fields): void {
     const field = REASONING_FIELDS.find((name) => typeof delta[name] === 'string' && delta[name]);
     if (field) {
       this.reasoningField = field;
@@ -55,10 +66,10 @@ export class ChatReply extends ReplyBuilder {
   }
 
   /** OpenRouter streams signed reasoning in pieces, and wants each block back whole. */
-  private addReasoningDetail(detail: Record<string, unknown>): void {
+  private addReasoningDetail(detail: Fields): void {
     const last = this.reasoningDetails.at(-1);
     const field =
-      detail.type === 'reasoning.text' ? 'text' : detail.type === 'reasoning.summary' ? 'summary' : undefined;
+      DETAIL_FIELDS.get(detail.type);
     if (!last || !field || last.type !== detail.type || last.index !== detail.index) {
       this.reasoningDetails.push(detail);
       return;
@@ -67,7 +78,7 @@ export class ChatReply extends ReplyBuilder {
     Object.assign(last, Object.fromEntries(Object.entries(detail).filter(([, value]) => value)), { [field]: joined });
   }
 
-  private addUsage(usage: Record<string, unknown>): void {
+  private addUsage(usage: Fields): void {
     const { cached_tokens = usage.prompt_cache_hit_tokens, cache_write_tokens } = fields(usage.prompt_tokens_details);
     // Gemini bills its thinking, and counts it only in the total.
     const output = Math.max(count(usage.completion_tokens), count(usage.total_tokens) - count(usage.prompt_tokens));

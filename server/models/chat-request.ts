@@ -9,7 +9,7 @@ import { isOwn, WireIds, withUsableTools } from './history.ts';
 import { partText } from './part-text.ts';
 import { PROVIDERS, type Route } from './providers.ts';
 import { type Quirks, usableEffort } from './quirks.ts';
-import { fields } from './reply-builder.ts';
+import { fields } from './fields.ts';
 import type { AssistantMessage, Message, ModelRequest } from './types.ts';
 
 /** Google's documented stand-in for the signature of a call that another model made. */

@@ -66,8 +66,8 @@ export class ContextWindow {
     const looksCut =
       mayBeOllama && counted !== undefined && counted >= SMALLEST_WINDOW && counted < sent * TRUNCATED_SHARE;
     // Ollama is the one server that cuts prompts in silence, whatever name the provider was given.
-    const server = route.local ? route.provider : looksCut ? 'ollama' : undefined;
-    const loaded = await (server ? this.loadedSize(server) : this.loaded);
+    const server = route.local ? route.provider : 'ollama';
+    const loaded = await (route.local || looksCut ? this.loadedSize(server) : this.loaded);
     const size = this.knownSize;
     const overflows = loaded === undefined ? looksCut : sent > loaded && (counted ?? 0) < sent * 0.8;
     if (!overflows || this.hasWarned) return { size };

@@ -1,6 +1,7 @@
-import { isRecord } from '../config/validate.ts';
+import { valueAt } from '../config/validate.ts';
 import { apiFetch } from './api-fetch.ts';
 import { explainFailure } from './failures.ts';
+import { records } from './fields.ts';
 import { openAiClient } from './openai-client.ts';
 import { type Endpoint, PROVIDERS, type Route } from './providers.ts';
 
@@ -23,30 +24,31 @@ export async function listModels(endpoint: Endpoint, timeoutMs = 10_000): Promis
   }
 }
 
-const field = (value: unknown, key: string) => (isRecord(value) ? value[key] : undefined);
-
-function entryFor(list: unknown, key: string, model: string): unknown {
-  return Array.isArray(list)
-    ? list.find((item) => [model, `${model}:latest`].includes(String(field(item, key))))
-    : undefined;
+interface SizeSource {
+  path: string;
+  read(body: unknown, model: string): unknown;
 }
 
+/** A route that lists the models under the key `list`, each with its name and its size. */
+function inListing(path: string, keys: Record<'list' | 'name' | 'size', string>): SizeSource {
+  return {
+    path,
+    read(body, model) {
+      const names = [model, `${model}:latest`];
+      return records(valueAt(body, keys.list)).find((entry) => names.includes(String(entry[keys.name])))?.[keys.size];
+    },
+  };
+}
+
+const AS_VLLM = inListing('models', { list: 'data', name: 'id', size: 'max_model_len' });
+
 /** Where each local server tells the context size that it is running with, which may be far below the model's. */
-const LOADED_SIZE: Record<string, { path: string; read(body: unknown, model: string): unknown }> = {
-  ollama: {
-    path: '../api/ps',
-    read: (body, model) => field(entryFor(field(body, 'models'), 'name', model), 'context_length'),
-  },
-  llamacpp: { path: '../props', read: (body) => field(field(body, 'default_generation_settings'), 'n_ctx') },
-  vllm: { path: 'models', read: (body, model) => field(entryFor(field(body, 'data'), 'id', model), 'max_model_len') },
-  builtin: {
-    path: 'models',
-    read: (body, model) => field(entryFor(field(body, 'data'), 'id', model), 'max_model_len'),
-  },
-  lmstudio: {
-    path: '../api/v0/models',
-    read: (body, model) => field(entryFor(field(body, 'data'), 'id', model), 'loaded_context_length'),
-  },
+const LOADED_SIZE: Record<string, SizeSource> = {
+  ollama: inListing('../api/ps', { list: 'models', name: 'name', size: 'context_length' }),
+  llamacpp: { path: '../props', read: (body) => valueAt(body, 'default_generation_settings', 'n_ctx') },
+  vllm: AS_VLLM,
+  builtin: AS_VLLM,
+  lmstudio: inListing('../api/v0/models', { list: 'data', name: 'id', size: 'loaded_context_length' }),
 };
 
 async function probe({ baseUrl, apiKey }: Endpoint, path: string): Promise<unknown> {
@@ -71,5 +73,5 @@ export async function loadedContextSize(route: Route, server = route.provider): 
 /** llama.cpp drops the tool list without a word when the model's chat template has no place for it. */
 export async function ignoresTools(route: Route): Promise<boolean> {
   if (route.provider !== 'llamacpp') return false;
-  return field(field(await probe(route, '../props'), 'chat_template_caps'), 'supports_tools') === false;
+  return valueAt(await probe(route, '../props'), 'chat_template_caps', 'supports_tools') === false;
 }

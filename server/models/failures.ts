@@ -1,6 +1,6 @@
 import { APIError } from 'openai';
 import { type ErrorKind, KnackError, messageOf } from '../config/errors.ts';
-import { isRecord } from '../config/validate.ts';
+import { valueAt } from '../config/validate.ts';
 import { type Overflow, overflowIn } from './overflow.ts';
 import { addressOf, type Endpoint } from './providers.ts';
 import { proxyFor } from './proxy.ts';
@@ -39,7 +39,7 @@ function waitInWords({ message, error }: APIError): number | undefined {
 
 /** OpenRouter's own message says only that the provider refused. */
 function wordsOf({ message, error }: APIError): string {
-  const raw = isRecord(error) && isRecord(error.metadata) ? error.metadata.raw : undefined;
+  const raw = valueAt(error, 'metadata', 'raw');
   return typeof raw === 'string' ? `${message}: ${raw}` : message;
 }
 

@@ -1,4 +1,5 @@
-import { brokeOff, count, errorInStream, type Fields, fields, ReplyBuilder, textIn } from './reply-builder.ts';
+import { count, type Fields, fields, textIn } from './fields.ts';
+import { brokeOff, errorInStream, ReplyBuilder } from './reply-builder.ts';
 import type { RawCall } from './tool-calls.ts';
 import type { Reply } from './types.ts';
 

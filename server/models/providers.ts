@@ -117,8 +117,8 @@ export interface ModelChoice {
   pinned?: boolean;
 }
 
-export const SETUP_HINT =
-  'Run `knack setup` in a terminal, or set KNACK_MODEL and OPENAI_API_KEY (and OPENAI_BASE_URL for another server).';
+const NO_MODEL =
+  'No model is configured. Run `knack setup` in a terminal, or set KNACK_MODEL and OPENAI_API_KEY (and OPENAI_BASE_URL for another server).';
 
 function chooseProvider({ config, env }: Settings): string | undefined {
   if (env.KNACK_PROVIDER) return env.KNACK_PROVIDER;
@@ -204,7 +204,7 @@ export function assertHasKey<Checked extends Endpoint>(endpoint: Checked): Check
 
 export function currentEndpoint(settings: Settings): Endpoint {
   const provider = chooseProvider(settings);
-  if (!provider) throw new KnackError('setup', `No model is configured. ${SETUP_HINT}`);
+  if (!provider) throw new KnackError('setup', NO_MODEL);
   return assertHasKey(resolveEndpoint(settings, provider));
 }
 
@@ -222,7 +222,7 @@ export function resolveRoute(settings: Settings, choice?: ModelChoice): Route {
   const endpoint = (choice && pinnedEndpoint(settings, choice)) ?? currentEndpoint(settings);
   const chosen = choice?.provider === endpoint.provider ? choice.model : undefined;
   const model = chosen ?? (settings.env.KNACK_MODEL?.trim() || settings.config.model);
-  if (!model) throw new KnackError('setup', `No model is configured. ${SETUP_HINT}`);
+  if (!model) throw new KnackError('setup', NO_MODEL);
   return routeTo(settings, endpoint, model);
 }
 

@@ -1,17 +1,10 @@
 import { APIError } from 'openai';
 import { isRecord } from '../config/validate.ts';
 import { ModelFailure } from './failures.ts';
+import type { Fields } from './fields.ts';
 import type { MarkupSplitter } from './markup.ts';
 import { assertFewCalls, finishCall, type RawCall } from './tool-calls.ts';
 import type { Reply, ReplyListener } from './types.ts';
-
-export type Fields = Record<string, unknown>;
-
-// Servers leave out any field of an event, so each is read with a default.
-export const fields = (value: unknown): Fields => (isRecord(value) ? value : {});
-export const records = (value: unknown) => (Array.isArray(value) ? value.filter(isRecord) : []);
-export const count = (value: unknown) => (typeof value === 'number' && value > 0 ? Math.round(value) : 0);
-export const textIn = (value: unknown) => (typeof value === 'string' ? value : '');
 
 export const brokeOff = () => new ModelFailure('The reply broke off before its end.', { retry: true });
 

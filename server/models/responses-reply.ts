@@ -1,4 +1,5 @@
-import { brokeOff, count, errorInStream, type Fields, fields, ReplyBuilder, records, textIn } from './reply-builder.ts';
+import { count, type Fields, fields, records, textIn } from './fields.ts';
+import { brokeOff, errorInStream, ReplyBuilder } from './reply-builder.ts';
 import type { RawCall } from './tool-calls.ts';
 import type { Reply } from './types.ts';
 
@@ -82,8 +83,8 @@ export class ResponsesReply extends ReplyBuilder {
     if (records(response.output).length > this.output.length) this.output = records(response.output);
     if (!this.hasText) for (const item of this.output) if (item.type === 'message') this.addMessage(item);
     const isCut = type === 'response.incomplete' || response.status === 'incomplete';
-    const isFiltered = fields(response.incomplete_details).reason === 'content_filter';
-    this.ending = isFiltered ? 'refused' : isCut ? 'length' : 'stop';
+    if (fields(response.incomplete_details).reason === 'content_filter') this.ending = 'refused';
+    else this.ending = isCut ? 'length' : 'stop';
     this.isOver = true;
   }
 

@@ -2,7 +2,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { delimiter, join, resolve } from 'node:path';
 import type { Environment } from '../config/home.ts';
-import { isRecord, parseJson } from '../config/validate.ts';
+import { parseJson, valueAt } from '../config/validate.ts';
 import { readSource } from '../workspace/sources.ts';
 import { listFiles } from './folders.ts';
 import type { Skill } from './skill.ts';
@@ -15,18 +15,16 @@ const HERMES_TOOLS = new Set(
   ),
 );
 
-const at = (value: unknown, ...path: string[]) =>
-  path.reduce((inner, key) => (isRecord(inner) ? inner[key] : undefined), value);
 const wordOf = (value: unknown) => (typeof value === 'object' ? '' : String(value).trim());
 const listOf = (value: unknown) =>
   (typeof value === 'string' ? value.split(',') : [value ?? []].flat())
-    .map((item) => wordOf(at(item, 'name') ?? item))
+    .map((item) => wordOf(valueAt(item, 'name') ?? item))
     .filter(Boolean);
 
 /** Hermes reads YAML 1.1, in which `no` and `off` are false too. */
 export const flagOf = ({ fields }: Skill, key: string, usual: boolean) =>
   fields[key] === undefined ? usual : /^(true|yes|on)$/i.test(wordOf(fields[key]));
-export const tagsOf = ({ fields }: Skill) => listOf(at(fields, 'metadata', 'hermes', 'tags') ?? fields.tags);
+export const tagsOf = ({ fields }: Skill) => listOf(valueAt(fields, 'metadata', 'hermes', 'tags') ?? fields.tags);
 
 function hasProgram(name: string, env: Environment, more: string[] = []): boolean {
   const folders = [...(env.PATH ?? env.Path ?? '').split(delimiter).filter(Boolean), ...more];
@@ -36,11 +34,11 @@ function hasProgram(name: string, env: Environment, more: string[] = []): boolea
 
 /** Why the skill is not for this machine, if it is not. */
 export function gateOf({ fields }: Skill, env: Environment): string | undefined {
-  const claw = at(fields, 'metadata', 'openclaw') ?? at(fields, 'metadata', 'clawdbot');
+  const claw = valueAt(fields, 'metadata', 'openclaw') ?? valueAt(fields, 'metadata', 'clawdbot');
   const hermes = (prefix: string) =>
-    ['toolsets', 'tools'].flatMap((kind) => listOf(at(fields, 'metadata', 'hermes', `${prefix}_${kind}`)));
-  const needs = (key: string) => (at(claw, 'always') === true ? [] : listOf(at(claw, 'requires', key)));
-  const systems = [...listOf(fields.platforms), ...listOf(at(claw, 'os'))].map((name) => name.toLowerCase());
+    ['toolsets', 'tools'].flatMap((kind) => listOf(valueAt(fields, 'metadata', 'hermes', `${prefix}_${kind}`)));
+  const needs = (key: string) => (valueAt(claw, 'always') === true ? [] : listOf(valueAt(claw, 'requires', key)));
+  const systems = [...listOf(fields.platforms), ...listOf(valueAt(claw, 'os'))].map((name) => name.toLowerCase());
   const isHere = systems.length === 0 || systems.some((name) => (SYSTEMS[name] ?? name) === process.platform);
   const anyBins = needs('anyBins');
   const unmet: [string, string[]][] = [
@@ -65,7 +63,7 @@ function packageScript(command: string, workspace: string): unknown {
   const [program = '', verb, script = ''] = command.split(/\s+/);
   if (!/^(npm|pnpm|yarn|bun)$/.test(program) || (verb !== 'run' && verb !== 'test')) return undefined;
   const manifest = parseJson(readSource(join(workspace, 'package.json')) ?? '');
-  return at(manifest, 'scripts', verb === 'run' ? script : verb) ?? null;
+  return valueAt(manifest, 'scripts', verb === 'run' ? script : verb) ?? null;
 }
 
 /** Changes when a file, a file in a folder, or a script that the skill needs does. */

@@ -1,6 +1,6 @@
 // node-llama-cpp makes a grammar from a subset of JSON Schema, in which every property is required and anything that
 // it does not know means `null`. So an optional property is offered as one that may be null, and taken out again.
-import { isRecord } from '../../config/validate.ts';
+import { isRecord, valueAt } from '../../config/validate.ts';
 import type { Schema } from './llama.ts';
 
 const ANY_OBJECT: Schema = { type: 'object', additionalProperties: true };
@@ -61,7 +61,7 @@ export class GrammarSchema {
 
   private target(ref: unknown): unknown {
     const [start, ...keys] = String(ref).split('/');
-    return keys.reduce((at: unknown, key) => (isRecord(at) ? at[key] : undefined), start === '#' && this.root);
+    return start === '#' ? valueAt(this.root, ...keys) : undefined;
   }
 
   /** References are written out, as far as the first that leads back to itself. */
