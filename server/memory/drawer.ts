@@ -22,7 +22,7 @@ export function fitting(entries: Entry[], room: number, favourite?: Entry): Entr
   return entries.filter((entry) => kept.includes(entry));
 }
 
-interface Change {
+export interface Change {
   put?: Entry;
   /** Leaves the memory. `put` takes its place. */
   take?: Entry;
@@ -72,7 +72,9 @@ export class Drawer {
     const file = new EntryFile(this.path);
     const before = this.entriesOf(file, false);
     const isPlace = ({ text }: Entry) => text === (take ?? put)?.text;
-    const wanted = before.flatMap((entry) => (isPlace(entry) ? (put ?? []) : entry.text === put?.text ? [] : entry));
+    const wanted = before
+      .filter((entry) => isPlace(entry) || entry.text !== put?.text)
+      .flatMap((entry) => (isPlace(entry) ? (put ?? []) : entry));
     if (put && !before.some(isPlace)) wanted.push(put);
     const kept = put ? fitting(wanted, this.limit, put) : wanted;
     const spilled = wanted.filter((entry) => !kept.includes(entry));

@@ -187,17 +187,20 @@ export class Memory {
     return this.parts.settings().write_approval ? 'learning.write_approval is on' : undefined;
   }
 
-  private apply({ write, old: take, twin }: Plan, keepsOld: boolean): MemoryOutcome {
-    const drawer = this.byTarget[write.target];
-    const { author, session = null, reason = null } = write;
+  /** The entry that says what the write wants said. */
+  private entryFor({ write, old, twin }: Plan): Entry {
+    const { target, content, author, session = null, reason = null } = write;
+    const { pinned = false, uses = 0 } = old ?? {};
     const at = Date.now();
-    const record = { author, at, session, reason, pinned: take?.pinned ?? false, uses: take?.uses ?? 0, usedAt: at };
-    const entry = twin
-      ? { ...twin, pinned: twin.pinned || record.pinned, uses: twin.uses + 1, usedAt: at }
-      : take?.text === write.content
-        ? take
-        : drawer.draft(write.content, record);
-    const put = write.action === 'remove' ? undefined : entry;
+    if (twin) return { ...twin, pinned: twin.pinned || pinned, uses: twin.uses + 1, usedAt: at };
+    if (old?.text === content) return old;
+    return this.byTarget[target].draft(content, { author, at, session, reason, pinned, uses, usedAt: at });
+  }
+
+  private apply(plan: Plan, keepsOld: boolean): MemoryOutcome {
+    const { write, old: take } = plan;
+    const drawer = this.byTarget[write.target];
+    const put = write.action === 'remove' ? undefined : this.entryFor(plan);
     if (put?.pinned) this.assertRoomForPin(put, take);
     const change = { put, take, keepsNote: keepsOld && take !== put };
     return saved({ ...change, spilled: drawer.change(change) });

@@ -1,4 +1,5 @@
 // How a change of the memory is told: `message` to whoever asked for it, and `notice` to the user who did not.
+import type { Change } from './drawer.ts';
 import { type Entry, excerptOf } from './entry.ts';
 import type { MemoryOutcome, MemoryTarget, MemoryWrite } from './types.ts';
 
@@ -14,10 +15,7 @@ const WHERE: Record<MemoryTarget, string> = {
   project: 'for this project',
 };
 
-export interface Done {
-  put?: Entry;
-  take?: Entry;
-  keepsNote?: boolean;
+export interface Done extends Change {
   spilled: Entry[];
 }
 
@@ -28,6 +26,11 @@ export function describeSpill({ put, spilled }: Done): string {
   return ` To make room, ${entries} moved to the notes, where recall finds them.`;
 }
 
+function verbFor({ put, take }: Done): string {
+  if (!put) return 'Removed what was remembered';
+  return take ? 'Updated' : 'Remembered';
+}
+
 function wayBack({ put, take, keepsNote }: Done): string {
   if (!take) return `/memory forget ${put?.id} takes it back.`;
   return keepsNote ? `/memory pin ${take.id} brings the old entry back.` : '/learned can undo this.';
@@ -36,8 +39,7 @@ function wayBack({ put, take, keepsNote }: Done): string {
 export function saved(done: Done): MemoryOutcome {
   const { put, take, keepsNote } = done;
   const entry = put ?? take;
-  const verb = put ? (take ? 'Updated' : 'Remembered') : 'Removed what was remembered';
-  const what = `${verb} ${WHERE[entry?.target ?? 'memory']}`;
+  const what = `${verbFor(done)} ${WHERE[entry?.target ?? 'memory']}`;
   const kept = keepsNote ? ` The old entry is now a note, until /memory forget ${take?.id} erases it.` : '';
   return {
     status: 'saved',

@@ -62,8 +62,9 @@ function gitControls(folder: string): string[] {
 
 function guardedIn(folder: string): string[] {
   const git = join(folder, '.git');
-  const controls = isFolder(git) && existsSync(join(git, 'HEAD')) ? gitControls(git) : existsSync(git) ? [git] : [];
-  return [...controls, ...[...GUARDED_FOLDERS, '.mcp.json'].map((name) => join(folder, name))];
+  const settings = [...GUARDED_FOLDERS, '.mcp.json'].map((name) => join(folder, name));
+  if (isFolder(git) && existsSync(join(git, 'HEAD'))) return [...gitControls(git), ...settings];
+  return existsSync(git) ? [git, ...settings] : settings;
 }
 
 /** Most `.npmrc` files hold only settings, which builds need. */

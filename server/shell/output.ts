@@ -40,8 +40,8 @@ export class OutputBuffer {
 
   /** The output since the last call. */
   take(): string {
-    const where =
-      this.saved > 0 ? `; ${this.saved < FILE_CHARS ? 'all of it is' : 'the first 10 MiB are'} in ${this.file}` : '';
+    const kept = this.saved < FILE_CHARS ? 'all of it is' : 'the first 10 MiB are';
+    const where = this.saved > 0 ? `; ${kept} in ${this.file}` : '';
     const gap = this.omitted > 0 ? `\n[… ${this.omitted} characters left out${where} …]\n` : '';
     const text = this.localise(asPlainText(this.head + gap + this.tail));
     [this.head, this.tail, this.omitted] = ['', '', 0];

@@ -40,6 +40,8 @@ export interface SkillLedger {
 
 const COPIED: Authorship = { author: 'learner', reason: 'Copied from the shared skill', origin: 'disk' };
 
+const hashIfAny = (files: SkillFiles) => (files.size > 0 ? hashOfFiles(files) : undefined);
+
 /** A version that did not pass. */
 export class Rejection extends KnackError {
   constructor(message: string) {
@@ -89,7 +91,7 @@ export class Curator {
     await this.proveWithDependents(skill, proposal, caller, isApproved || library.isTrusted(skill));
     let announce = () => {};
     this.writer.write(folder, (current) => {
-      if ((current.size > 0 ? hashOfFiles(current) : undefined) !== basedOn)
+      if (hashIfAny(current) !== basedOn)
         throw new KnackError('failed', `${folder} has changed meanwhile, so nothing was written. Look at it again.`);
       const unversioned = [...files.keys()].find((name) => !current.has(name) && existsSync(join(folder, name)));
       if (unversioned)
@@ -128,7 +130,7 @@ export class Curator {
       reason: `Rolled back to version ${wanted.number}`,
       origin,
     };
-    const basedOn = current.size > 0 ? hashOfFiles(current) : undefined;
+    const basedOn = hashIfAny(current);
     await this.propose({ ...place, ...authorship, files: this.library.store.files(wanted.hash), basedOn }, caller);
     return wanted.number;
   }
@@ -182,8 +184,8 @@ export class Curator {
       const findings = [
         ...scanFiles(files, this.secrets),
         ...ownPaths.map(([name]) => `${name} names a path of this machine`),
+        ...listFiles(each.folder).leftOut.map((name) => `${name} is secret, linked or too large`),
       ];
-      findings.push(...listFiles(each.folder).leftOut.map((name) => `${name} is secret, linked or too large`));
       if (findings.length > 0)
         throw new KnackError(
           'invalid',

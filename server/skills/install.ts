@@ -34,7 +34,8 @@ function readSource(root: string, name: string, secrets: Secrets): Omit<Source, 
   const folders = SHELVES.flatMap((shelf) => findSkillFolders(join(root, shelf))).filter(({ real }) =>
     isInside(root, real),
   );
-  const [offers, problems]: [Offer[], string[]] = [[], []];
+  const offers: Offer[] = [];
+  const problems: string[] = [];
   for (const real of new Set(folders.map((folder) => folder.real))) {
     try {
       const listing = listFiles(real);

@@ -18,7 +18,8 @@ export function isFindable(library: Library, skill: Skill): boolean {
 }
 
 export function oneLine({ name, description, kind, manifest }: Skill): string {
-  return `- ${name}${kind === 'recipe' ? ' (a rewrite to apply)' : manifest.run ? ' (a script to apply)' : ''}: ${description}`;
+  if (kind === 'recipe') return `- ${name} (a rewrite to apply): ${description}`;
+  return manifest.run ? `- ${name} (a script to apply): ${description}` : `- ${name}: ${description}`;
 }
 
 export function assertUsable({ name }: Skill, status: Status): void {

@@ -5,7 +5,7 @@ import { findInjection } from '../policy/injection.ts';
 import { isInside } from '../policy/paths.ts';
 import { settledStampOf } from '../policy/stamp.ts';
 import { hashOfFiles, type SkillFiles, type SkillStore } from '../store/skills.ts';
-import { type FoundFolder, findSkillFolders, type Listing, listFiles, readFiles } from './folders.ts';
+import { type FoundFolder, filesAt, findSkillFolders, type Listing, listFiles, readFiles } from './folders.ts';
 import { isShared, parseSkill, type Shelf, SKILL_FILE, type Skill, skillFileIn, textIn, tidyName } from './skill.ts';
 
 export interface ShelfPlace {
@@ -89,7 +89,7 @@ export class Shelves {
     if (isRecorded(seen)) return seen;
     // Another process may be half way through writing it.
     return this.store.exclusively(() => {
-      const files = readFiles(listFiles(real));
+      const files = filesAt(real);
       const reason = this.store.versions(real).length > 0 ? 'Edited by hand' : 'Found on disk';
       if (!isRecorded(files))
         this.store.addVersion(real, nameOf(files, path), files, { author: 'person', reason, origin: 'disk' });

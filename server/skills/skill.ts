@@ -83,14 +83,12 @@ export const readManifest = (files: SkillFiles) =>
   parseYamlFile(manifestSchema, textIn(files, MANIFEST_FILE) ?? '', MANIFEST_FILE);
 
 /** YAML reads `description: [beta] x` or `description: {a: b}` as something other than the text that was meant. */
-function asText(value: unknown): string {
-  const text = Array.isArray(value)
-    ? value.join(', ')
-    : isRecord(value)
-      ? Object.entries(value).flat().join(': ')
-      : String(value ?? '');
-  return text.replace(/\s+/g, ' ').trim();
+function asWritten(value: unknown): string {
+  if (Array.isArray(value)) return value.join(', ');
+  return isRecord(value) ? Object.entries(value).flat().join(': ') : String(value ?? '');
 }
+
+const asText = (value: unknown) => asWritten(value).replace(/\s+/g, ' ').trim();
 
 /** Throws the reason if the files make no skill. */
 export function parseSkill(files: SkillFiles, place: Pick<Skill, 'shelf' | 'folder'>, folderName: string): Skill {

@@ -55,9 +55,9 @@ export class EpisodeStore {
   /** Makes its review due, with this signal beside those that have not been reviewed. */
   addSignal({ session, turn }: EpisodeKey, signal: Signal): void {
     this.database.run(
-      `UPDATE episodes SET signals = json_insert(iif(is_due, signals, '[]'), '$[#]', json(?)), is_due = 1, attempts = 0
-       WHERE session = ? AND turn = ?`,
-      ...[JSON.stringify(signal), session, turn],
+      `UPDATE episodes SET signals = json_insert(iif(is_due, signals, '[]'), '$[#]', json(@signal)), is_due = 1, attempts = 0
+       WHERE session = @session AND turn = @turn`,
+      { signal: JSON.stringify(signal), session, turn },
     );
   }
 

@@ -41,8 +41,8 @@ export class InboxStore {
     if (key && this.database.get('SELECT 1 FROM inbox WHERE key = ?', key)) return undefined;
     const { changes, lastInsertRowid } = this.database.run(
       `INSERT OR IGNORE INTO inbox (at, source, title, body, is_failure, folder, session, key)
-       VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
-      ...[Date.now(), source, title, body, Number(Boolean(isFailure)), folder ?? null, session ?? null, key ?? null],
+       VALUES (@at, @source, @title, @body, @isFailure, @folder, @session, @key)`,
+      { at: Date.now(), source, title, body, isFailure: Number(Boolean(isFailure)), folder, session, key },
     );
     if (changes === 0) return undefined;
     this.database.run('DELETE FROM inbox WHERE id <= ?', Number(lastInsertRowid) - MAX_ITEMS);

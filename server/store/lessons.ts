@@ -69,10 +69,8 @@ export class LessonStore {
 
   /** Ties a lesson to the session that was reviewed, whichever window ran the review. */
   charge(id: number, session: string, tokens: number, cost: number | null): void {
-    this.database.run(
-      'UPDATE lessons SET session = (SELECT id FROM sessions WHERE id = ?), tokens = ?, cost = ? WHERE id = ?',
-      ...[session, tokens, cost, id],
-    );
+    const sql = 'UPDATE lessons SET session = (SELECT id FROM sessions WHERE id = ?), tokens = ?, cost = ? WHERE id = ?';
+    this.database.run(sql, session, tokens, cost, id);
   }
 
   /** With its earlier wordings, and in every project, since a memory may be global. What its review cost stays. */

@@ -75,12 +75,9 @@ export class ScheduleStore {
   }
 
   endRun(id: number, outcome: RunOutcome, reason: string | undefined): ScheduleRun | undefined {
-    this.database.run(
-      `UPDATE schedule_runs SET outcome = ?, reason = ?, (tokens, cost) =
-         (SELECT total(input + output), sum(cost) FROM usage WHERE usage.session = schedule_runs.session)
-       WHERE id = ?`,
-      ...[outcome, reason ?? null, id],
-    );
+    const spent = 'SELECT total(input + output), sum(cost) FROM usage WHERE usage.session = schedule_runs.session';
+    const sql = `UPDATE schedule_runs SET outcome = ?, reason = ?, (tokens, cost) = (${spent}) WHERE id = ?`;
+    this.database.run(sql, outcome, reason ?? null, id);
     return this.database.get(`${RUN} WHERE id = ?`, id);
   }
 

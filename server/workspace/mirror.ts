@@ -180,10 +180,10 @@ class Exchange {
   private write(path: string, after: FileState): void {
     const { journal, command } = this.occasion;
     const before = readState(path);
-    const confirm =
-      before === undefined || (after && after.bytes.length > MAX_EDIT_BYTES)
-        ? void journal.leaveOut({ kind: 'file', subject: path })
-        : journal.intend({ path, before, after, command, madeFolder: missingFolder(path) });
+    let confirm: ((after: FileState) => void) | undefined;
+    if (before === undefined || (after && after.bytes.length > MAX_EDIT_BYTES))
+      journal.leaveOut({ kind: 'file', subject: path });
+    else confirm = journal.intend({ path, before, after, command, madeFolder: missingFolder(path) });
     if (after) writeWhole(path, after.bytes, after.mode);
     else rmSync(path);
     confirm?.(after);

@@ -8,6 +8,7 @@ export interface Replaced {
 }
 
 const SHOWN_LINES = 20;
+const SPACES_PER_TAB = 4;
 const indentOf = (line: string) => line.match(/^[ \t]*/)?.[0] ?? '';
 
 function ambiguous(lines: number[], total: number): KnackError {
@@ -70,18 +71,19 @@ function indentMapping(wanted: string[], found: string[]): ((indent: string) => 
   });
   if (!low || !high || !nestsAlike) return undefined;
 
-  const span = high.from.length - low.from.length;
-  const isOtherKind = low.from && low.to && low.from[0] !== low.to[0];
+  /** How many of the file's blanks stand for one of the model's. */
+  const scaleOf = (given: string | undefined, blank: string): number => {
+    const span = high.from.length - low.from.length;
+    if (span > 0) return (high.to.length - low.to.length) / span;
+    if (low.from && low.to && low.from[0] !== low.to[0]) return low.to.length / low.from.length;
+    if (given === blank) return 1;
+    return blank === '\t' ? 1 / SPACES_PER_TAB : SPACES_PER_TAB;
+  };
   return (indent) => {
     const known = pairs.find(({ from }) => from === indent);
     if (known) return known.to;
     const blank = high.to[0] ?? indent[0] ?? ' ';
-    const usual = blank === indent[0] ? 1 : blank === '\t' ? 1 / 4 : 4;
-    const scale = span
-      ? (high.to.length - low.to.length) / span
-      : isOtherKind
-        ? low.to.length / low.from.length
-        : usual;
+    const scale = scaleOf(indent[0], blank);
     return blank.repeat(Math.max(0, low.to.length + Math.round((indent.length - low.from.length) * scale)));
   };
 }

@@ -1,6 +1,6 @@
 // The stretch of time that a question names, such as "yesterday" or "in May 2025".
 
-const DAY_MS = 86_400_000;
+export const DAY_MS = 86_400_000;
 const MONTHS = 'january february march april may june july august september october november december'.split(' ');
 const DAY = String.raw`(\d{1,2})(?:st|nd|rd|th)?\b`;
 const DATE = new RegExp(
@@ -42,7 +42,8 @@ export function periodIn(question: string, now: number): (Period & { words: stri
     const inYear = (each: number) =>
       calendarPeriod(each, MONTHS.indexOf(name), Number(dayBefore ?? dayAfter) || undefined);
     const thisYear = new Date(now).getFullYear();
-    return { ...inYear(year ? Number(year) : inYear(thisYear).from > now ? thisYear - 1 : thisYear), words };
+    const latestYear = inYear(thisYear).from > now ? thisYear - 1 : thisYear;
+    return { ...inYear(year ? Number(year) : latestYear), words };
   }
 
   const midnight = new Date(now).setHours(0, 0, 0, 0);

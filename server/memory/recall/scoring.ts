@@ -1,8 +1,6 @@
 // How well a passage answers a query: BM25, widened by what was said around it, then weighed by kind, age and project.
 import type { Kind } from './passage.ts';
-import { daysOutside, type Period } from './period.ts';
-
-const DAY_MS = 86_400_000;
+import { DAY_MS, daysOutside, type Period } from './period.ts';
 
 export const TUNING = {
   /** BM25's k1 and b. */

@@ -25,9 +25,11 @@ export class Tally {
   highest(count: number, scale: (id: number) => number): number[] {
     const scaled = this.weights.map((weight, place) => weight * scale(this.ids[place] ?? 0));
     const floor = scaled.slice().sort().at(-count) ?? 0;
-    const [above, level]: [number[], number[]] = [[], []];
+    const above: number[] = [];
+    const level: number[] = [];
     scaled.forEach((weight, place) => {
-      if (weight >= floor) (weight > floor ? above : level).push(this.ids[place] ?? 0);
+      if (weight > floor) above.push(this.ids[place] ?? 0);
+      else if (weight === floor) level.push(this.ids[place] ?? 0);
     });
     return [...above, ...level.slice(0, count - above.length)];
   }

@@ -50,6 +50,11 @@ export function changedLines({ path, before, after }: FileDiff, place: Place): s
   return bounded([...only('-', old, new Set(fresh)), ...only('+', fresh, new Set(old))].join('\n'), MAX_CHANGE_CHARS);
 }
 
+function outcomeOf({ refused, ok, exitCode }: ToolResult): string {
+  if (refused) return 'refused';
+  return ok ? 'ok' : `failed, exit ${exitCode ?? '?'}`;
+}
+
 export function resultSections({ name, card }: CallEvent, result: ToolResult, place: Place): Section[] {
   if (result.diffs?.length) {
     const changes = bounded(result.diffs.map((diff) => changedLines(diff, place)).join('\n'), MAX_CHANGE_CHARS);
@@ -60,9 +65,8 @@ export function resultSections({ name, card }: CallEvent, result: ToolResult, pl
   const isWithheld = card.locations.some(({ path }) => isPrivate(path, place));
   const output = isWithheld ? '' : bounded(result.output, MAX_OUTPUT_CHARS);
   if (card.kind !== 'execute') return [['output', `${title}\n${output}`]];
-  const outcome = result.refused ? 'refused' : result.ok ? 'ok' : `failed, exit ${result.exitCode ?? '?'}`;
   return [
-    ['action', `$ ${title} (${outcome})`],
+    ['action', `$ ${title} (${outcomeOf(result)})`],
     ['output', result.refused ? '' : output],
   ];
 }
