@@ -17,8 +17,8 @@ export function equalPairs(olds: Node[], news: Node[]): Pair[] {
     const same = olds.flatMap((node, index) => (node.text === news[index]?.text ? [[index, index] as const] : []));
     if (same.length >= olds.length - 1) return same;
   }
-  for (const { added, removed, count } of diffArrays(texts(olds), texts(news), { maxEditLength: MAX_DIFFERENCES }) ??
-    []) {
+  const parts = diffArrays(texts(olds), texts(news), { maxEditLength: MAX_DIFFERENCES }) ?? [];
+  for (const { added, removed, count } of parts) {
     if (!added && !removed) for (let step = 0; step < count; step++) pairs.push([i + step, j + step]);
     if (!added) i += count;
     if (!removed) j += count;

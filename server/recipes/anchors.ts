@@ -16,7 +16,8 @@ import {
 import type { Proposal } from './proposal.ts';
 import { isTweak, type Site } from './sites.ts';
 import type { Node } from './syntax.ts';
-import { areEqual, distinct, isCommonplace, isCompound } from './tokens.ts';
+import { isCommonplace, isCompound } from './tokens.ts';
+import { areEqual, distinct } from './lists.ts';
 
 const DECLARATION = /declaration|definition|_item$|import|modifiers|except_clause/;
 

@@ -11,7 +11,8 @@ import { type Scoped, scope } from './scope.ts';
 import type { Site } from './sites.ts';
 import type { Node } from './syntax.ts';
 import { proposeTemplate } from './template.ts';
-import { distinct, groupBy, isCompound, isWord, valuesOf } from './tokens.ts';
+import { isCompound, isWord, valuesOf } from './tokens.ts';
+import { distinct, groupBy } from './lists.ts';
 
 /** More sites than this add time and no knowledge. */
 const MAX_SITES = 60;

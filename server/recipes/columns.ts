@@ -3,7 +3,8 @@ import { isMember, isProse } from './kinds.ts';
 import type { Splice } from './layout.ts';
 import type { Site } from './sites.ts';
 import type { Node } from './syntax.ts';
-import { areEqual, type Token, tokensOf, valuesOf } from './tokens.ts';
+import { type Token, tokensOf, valuesOf } from './tokens.ts';
+import { areEqual } from './lists.ts';
 
 const MAX_DEPTH = 8;
 

@@ -2,7 +2,8 @@
 import { type Fact, follow, holds, isBrief, type Step, surroundings } from './facts.ts';
 import { isCall, isComment, isKey, isList, isLiteral, isMember, isName, isToken } from './kinds.ts';
 import { kindsIn, type Node } from './syntax.ts';
-import { areEqual, distinct, wordsOf } from './tokens.ts';
+import { wordsOf } from './tokens.ts';
+import { areEqual, distinct } from './lists.ts';
 
 const LITERAL_KINDS = `string template_string number integer float true false null none nil undefined int_literal
   float_literal interpreted_string_literal raw_string_literal string_literal integer_literal boolean_literal char_literal
@@ -32,6 +33,11 @@ export function isTitle(node: Node): boolean {
   if (isKey(node) || (/^jsx_\w+_element/.test(parent.kind) && parent.named[0] === node)) return true;
   if (isCall(parent)) return parent.named.at(-2) === node;
   return isMember(parent) && parent.named.at(-1) === node;
+}
+
+function costOfWord(node: Node): number {
+  if (isTitle(node)) return -1.5;
+  return isLiteral(node) ? 3 : 1;
 }
 
 /** What all the nodes have in common, likeliest reason first. */
@@ -78,7 +84,7 @@ export function sharedClues(nodes: Node[]): Clue[] {
     if ((isAncestor && path.length > 0) || !column.every(isBrief) || isComment(node) || wordsOf(node.text).length === 0)
       continue;
     if (!isName(node) && !isLiteral(node) && node.named.length > 0) continue;
-    const cost = isTitle(node) ? -1.5 : isLiteral(node) ? 3 : 1;
+    const cost = costOfWord(node);
     if (areEqual(texts)) add('word', cost, { texts });
     else if (isName(node)) add('choice', cost + (texts.length < nodes.length ? 4 : 7), { texts });
   }

@@ -3,7 +3,8 @@ import { splice } from './layout.ts';
 import type { Scoped } from './scope.ts';
 import type { Site } from './sites.ts';
 import { contains, type Node } from './syntax.ts';
-import { distinct, without, wordsOf } from './tokens.ts';
+import { wordsOf } from './tokens.ts';
+import { distinct, without } from './lists.ts';
 
 const MAX_NAME_LENGTH = 48;
 const MAX_CODE_LENGTH = 70;
@@ -54,7 +55,8 @@ export function describe(parts: Scoped[]): { name: string; description: string }
     }),
   );
   const isAllProse = parts.every(({ sites }) => sites.every((site) => isProse(site.node)));
-  const where = isAllProse ? (isComment(node) ? ' comments' : ' strings') : '';
+  const prose = isComment(node) ? ' comments' : ' strings';
+  const where = isAllProse ? prose : '';
   const description = `Rewrites ${phrases.slice(0, 3).join(' and ')} in ${node.tree.language}${where}.`;
 
   const [old = [], fresh = []] = inContext(main).map((code) => wordsOf(code).filter((word) => !/^[A-Z]$/.test(word)));

@@ -5,7 +5,8 @@ import { applyReplace, literal, type Replace } from './matches.ts';
 import type { Proposal } from './proposal.ts';
 import { isTweak, type Site } from './sites.ts';
 import type { Node } from './syntax.ts';
-import { areEqual, escapeRegex, essenceOf, isCommonplace, isWord, looseRegex, wordsOf } from './tokens.ts';
+import { escapeRegex, essenceOf, isCommonplace, isWord, looseRegex, wordsOf } from './tokens.ts';
+import { areEqual } from './lists.ts';
 
 /** Removes the comma that is left when the middle of a list is empty. */
 const TIDY: Replace = { replace: '^(.\\s*),\\s*|, (.)$', by: '$1$2' };
@@ -55,6 +56,10 @@ function split({ node, after }: Site) {
 
 const bounded = (regex: string, isCut = false) => regex.replace(/^\w/, '\\b$&').replace(/\w$/, isCut ? '$&' : '$&\\b');
 
+const oneLine = (text: string) => text.replace(/\s*\n\s*/g, ' ');
+const afterBracket = (head: string) => oneLine(head.slice(1).trimStart());
+const beforeBracket = (tail: string) => oneLine(tail.slice(0, -1).replace(/,?\s*$/, ''));
+
 function proposeFrom(seed: Site, sites: Site[]): Proposal | undefined {
   const parts = split(seed);
   if (!parts) return undefined;
@@ -65,12 +70,10 @@ function proposeFrom(seed: Site, sites: Site[]): Proposal | undefined {
   const keepsBrackets = inList && head.startsWith(open) && tail.endsWith(close);
   if (keepsBrackets) {
     [opening, closing] = [`${escapeRegex(open)}\\s*`, `,?\\s*${escapeRegex(close)}`];
-    const oneLine = (text: string) => text.replace(/\s*\n\s*/g, ' ');
-    [lostHead, head] = [lostHead, head].map((text) => oneLine(text.slice(1).trimStart())) as [string, string];
-    [lostTail, tail] = [lostTail, tail].map((text) => oneLine(text.slice(0, -1).replace(/,?\s*$/, ''))) as [
-      string,
-      string,
-    ];
+    lostHead = afterBracket(lostHead);
+    head = afterBracket(head);
+    lostTail = beforeBracket(lostTail);
+    tail = beforeBracket(tail);
   }
   if (!inList && !(lostHead + lostTail).trim()) return undefined;
   // A prefix such as that of `b"text"` belongs to the first item, not to the list.
@@ -88,9 +91,8 @@ function proposeFrom(seed: Site, sites: Site[]): Proposal | undefined {
 
   const frame = (first: string, last: string) =>
     allOf([first ? { regex: `^${opening}${first}` } : {}, last ? { regex: `${last}${closing}$` } : {}]);
-  const [newStart, newEnd] = [head.replace(/,\s*$/, ''), tail.replace(/^\s*,/, '')].map((text) =>
-    bounded(looseRegex(text)),
-  );
+  const newStart = bounded(looseRegex(head.replace(/,\s*$/, '')));
+  const newEnd = bounded(looseRegex(tail.replace(/^\s*,/, '')));
   const isResult = ({ before }: Site) => new RegExp(`^${opening}${newStart}.*${newEnd}${closing}$`, 's').test(before);
   const needsGuard =
     (newStart || newEnd) &&
@@ -109,7 +111,7 @@ function proposeFrom(seed: Site, sites: Site[]): Proposal | undefined {
       seed.lost.some((token) => isWord(token) && !isCommonplace(token)) ||
       (!inList && !isTweak(seed) && wordsOf(lostHead + lostTail).length > 0),
     guard: allOf([
-      needsGuard ? { not: frame(newStart ?? '', newEnd ?? '') } : {},
+      needsGuard ? { not: frame(newStart, newEnd) } : {},
       ...(key && inList && !(lostHead + lostTail).includes(key)
         ? [{ not: { has: { regex: `^${key}\\s*[=:]` } } }]
         : []),

@@ -10,7 +10,8 @@ import { proposeRun, runOf, tradeOf } from './runs.ts';
 import type { Scoped } from './scope.ts';
 import { isTweak, type Site, siteOf } from './sites.ts';
 import { contains, hasKind, type Node } from './syntax.ts';
-import { distinct, groupBy, wordsOf } from './tokens.ts';
+import { wordsOf } from './tokens.ts';
+import { distinct, groupBy } from './lists.ts';
 import type { RuleDocument } from './types.ts';
 
 const MAX_LINE_LENGTH = 300;

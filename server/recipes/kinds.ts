@@ -49,9 +49,11 @@ export const isLiteral = (node: Node): boolean => LITERAL.test(node.kind) && !/^
 
 export const isMember = (node: Node): boolean => MEMBER.test(node.kind);
 
-/** Names an option or an entry. */
-export const isKey = (node: Node): boolean =>
-  /pair|keyword_argument|keyed_element|jsx_attribute/.test(node.parent?.kind ?? '') && node.parent?.named[0] === node;
+/** An option or an entry: a key with its value. */
+export const isPair = (node: Node | undefined): boolean =>
+  /pair|keyword_argument|keyed_element|jsx_attribute/.test(node?.kind ?? '');
+
+export const isKey = (node: Node): boolean => isPair(node.parent) && node.parent?.named[0] === node;
 
 /** One of the values of a type, such as `Color.RED`. */
 export const isVariant = (node: Node): boolean => isMember(node) && /^[A-Z]\w*(\.|::)[A-Z]\w*$/.test(node.text);

@@ -11,7 +11,8 @@ import { applyPlaces, rewrite } from './rewrite.ts';
 import type { Scoped } from './scope.ts';
 import { type Site, sitesOf } from './sites.ts';
 import { Tree } from './syntax.ts';
-import { distinct, groupBy, valuesOf, without } from './tokens.ts';
+import { valuesOf } from './tokens.ts';
+import { distinct, groupBy, without } from './lists.ts';
 import type { Example, FileChange, LearnedRecipe, RuleDocument } from './types.ts';
 
 export const MAX_EXAMPLES = 6;
@@ -71,15 +72,10 @@ function isRepeated(parts: Scoped[]): boolean {
   // If code is dropped only along with other changes, and some of those stay unexplained, this is half of an edit.
   const isAccompanied = ({ changes, file }: Site) =>
     file.changes.some((other) => other.edit === changes[0]?.edit && !changes.includes(other));
-  if (
-    parts.length > 1 &&
-    parts.some(
-      ({ sites }) =>
-        sites.every((site) => site.gained.length === 0 && isAccompanied(site)) &&
-        sites.filter((site) => whole.includes(site)).length < 0.7 * sites.length,
-    )
-  )
-    return false;
+  const isHalf = ({ sites }: Scoped) =>
+    sites.every((site) => site.gained.length === 0 && isAccompanied(site)) &&
+    sites.filter((site) => whole.includes(site)).length < 0.7 * sites.length;
+  if (parts.length > 1 && parts.some(isHalf)) return false;
   // An edit and the comment that follows suit are one edit.
   return groupBy(whole, ({ node }) => isComment(node)).some(
     (sites) => distinct(sites.map(({ changes }) => changes[0]?.edit)).length > 1,

@@ -2,7 +2,8 @@
 import { allOf, kindRule, textRule } from './facts.ts';
 import { isFunction, isKey, isMember, isNamespace, isToken, NAME_KINDS } from './kinds.ts';
 import { hasKind, kindsIn, type Node, type Rule } from './syntax.ts';
-import { areEqual, distinct, isCompound } from './tokens.ts';
+import { isCompound } from './tokens.ts';
+import { areEqual, distinct } from './lists.ts';
 
 const MEMBER_KINDS = 'field_identifier property_identifier';
 const BINDING = /parameter|declarator$|^let_declaration$|_pattern$|^var_spec$|^for_|^catch_clause$/;

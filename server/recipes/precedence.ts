@@ -110,7 +110,8 @@ function clashes(span: Span, node: Node): boolean {
   }
   if (!isPython(tree)) return false;
   if (/\bawait\s+$/.test(before) && /^lambda\b/.test(bare)) return true;
-  if (node.kind === 'string' || isInFormatString(node)) if (before.endsWith('{') && /^\{|:/.test(bare)) return true;
+  const opensField = before.endsWith('{') && (node.kind === 'string' || isInFormatString(node));
+  if (opensField && /^\{|:/.test(bare)) return true;
   return breaksStatement(
     tree.text.slice(span.start, span.end),
     tree.around({ start: span.start, end: span.start + 1 }),

@@ -4,7 +4,8 @@ import { isProse } from './kinds.ts';
 import { applyReplace, literal } from './matches.ts';
 import type { Proposal } from './proposal.ts';
 import type { Site } from './sites.ts';
-import { distinct, escapeRegex, isCompound, isWord } from './tokens.ts';
+import { escapeRegex, isCompound, isWord } from './tokens.ts';
+import { distinct, sharedEnds } from './lists.ts';
 
 const MAX_CONTEXT = 4;
 const MAX_PIECES = 40;
@@ -40,10 +41,7 @@ function aroundSharedRun(old: string[], fresh: string[]): string[] | undefined {
 /** The ways to read the first difference: up to where the texts agree again, or up to the last difference. */
 function* readings({ before, after }: Site): Generator<Reading> {
   const [old, fresh] = [piecesOf(before), piecesOf(after)];
-  let [head, tail] = [0, 0];
-  const shorter = Math.min(old.length, fresh.length);
-  while (head < shorter && old[head] === fresh[head]) head++;
-  while (head + tail < shorter && old.at(-1 - tail) === fresh.at(-1 - tail)) tail++;
+  const { head, tail } = sharedEnds(old, fresh);
   const reading = (oldEnd: number, newEnd: number) => ({
     left: old.slice(0, head),
     lost: old.slice(head, oldEnd).join(''),
@@ -85,6 +83,18 @@ function contextsFor({ left, lost, right }: Reading): (readonly [number, number]
   return [...(left.length + right.length === 0 ? [[1, 1] as const] : []), ...touching, ...CONTEXTS];
 }
 
+/** Matches whole words only. */
+function regexFor(text: string, isAtStart: boolean, isAtEnd: boolean): string {
+  const opening = /^\w/.test(text) ? '\\b' : '';
+  const closing = /\w$/.test(text) ? '\\b' : '';
+  return (isAtStart ? '^' : opening) + escapeRegex(text).replace(KEPT, '(.*?)') + (isAtEnd ? '$' : closing);
+}
+
+function summaryOf(old: string, fresh: string, isAppended: boolean): Proposal['summary'] {
+  if (old) return [old.replace(KEPT, '…'), fresh.replace(KEPT, '…')];
+  return ['…', isAppended ? `…${fresh}` : `${fresh}…`];
+}
+
 export function proposeProse(sites: Site[]): Proposal | undefined {
   const [seed] = sites as [Site];
   if (!sites.every(({ node, followers, after }) => isProse(node) && followers.length === 0 && after !== ''))
@@ -95,10 +105,7 @@ export function proposeProse(sites: Site[]): Proposal | undefined {
     for (const [leftCount, rightCount] of contextsFor(reading)) {
       const [lead, trail] = [leftCount ? left.slice(-leftCount).join('') : '', right.slice(0, rightCount).join('')];
       const [old, fresh] = [lead + lost + trail, lead + gained + trail];
-      const regexOf = (text: string) =>
-        (leftCount > left.length ? '^' : /^\w/.test(text) ? '\\b' : '') +
-        escapeRegex(text).replace(KEPT, '(.*?)') +
-        (rightCount > right.length ? '$' : /\w$/.test(text) ? '\\b' : '');
+      const regexOf = (text: string) => regexFor(text, leftCount > left.length, rightCount > right.length);
       const edit = { replace: regexOf(old), by: literal(fresh).replace(KEPT, () => `\${1}`) };
       if (!edit.replace || !sites.every(({ before, after }) => applyReplace(edit, before) === after)) continue;
       const proposal: Proposal = {
@@ -108,9 +115,7 @@ export function proposeProse(sites: Site[]): Proposal | undefined {
         fix: '$NEW',
         isAnchored: piecesOf(old).some((piece) => isWord(piece) && piece.length > 1),
         guard: applyReplace(edit, fresh) === fresh ? undefined : { not: { regex: regexOf(fresh) } },
-        summary: old
-          ? [old.replace(KEPT, '…'), fresh.replace(KEPT, '…')]
-          : ['…', leftCount ? `${fresh}…` : `…${fresh}`],
+        summary: summaryOf(old, fresh, leftCount === 0),
       };
       if (proposal.isAnchored) return proposal;
       fallback ??= proposal;

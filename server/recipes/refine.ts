@@ -10,7 +10,7 @@ import { languageOf } from './languages.ts';
 import { learnRecipes, MAX_EXAMPLES } from './learn.ts';
 import { Rewriter } from './rewrite.ts';
 import { type Node, Tree } from './syntax.ts';
-import { groupBy } from './tokens.ts';
+import { groupBy } from './lists.ts';
 import type { CounterExample, FileChange, LearnedRecipe, Recipe, RuleDocument } from './types.ts';
 
 type Named = Recipe & Partial<LearnedRecipe>;
@@ -64,9 +64,8 @@ export function narrow(
   for (const places of groupBy(rejected, ({ path, text }) => `${path}\0${text}`)) {
     const [{ path, text }] = places as [(typeof places)[number]];
     const language = languageOf(path);
-    for (const { start, match } of language
-      ? new Rewriter(rulesFor(recipe, path), new Tree(language, text)).plan()
-      : []) {
+    if (!language) continue;
+    for (const { start, match } of new Rewriter(rulesFor(recipe, path), new Tree(language, text)).plan()) {
       if (!places.some((place) => place.start === start)) continue;
       const found = counterExampleOf(recipe, path, match.node);
       if (!found) return undefined;

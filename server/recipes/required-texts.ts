@@ -1,4 +1,4 @@
-import { distinct } from './tokens.ts';
+import { distinct } from './lists.ts';
 import type { Recipe, RuleDocument } from './types.ts';
 
 /** One of these texts must occur. Undefined if nothing is known. */

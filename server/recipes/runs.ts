@@ -5,7 +5,8 @@ import { kindRule } from './facts.ts';
 import { applyReplace, literal } from './matches.ts';
 import type { Proposal } from './proposal.ts';
 import { kindsIn, type Rule } from './syntax.ts';
-import { areEqual, escapeRegex, essenceOf, isCommonplace, isWord } from './tokens.ts';
+import { escapeRegex, essenceOf, isCommonplace, isWord } from './tokens.ts';
+import { areEqual, sharedEnds } from './lists.ts';
 
 const MAX_CONTEXT = 6;
 const MAX_NESTING = 4;
@@ -31,12 +32,11 @@ export const tradeOf = ({ lost, gained }: Run): string => JSON.stringify([bare(l
 
 /** What differs between the texts. If the content of a pair of parentheses is kept, it is a hole. */
 export function runOf(before: string, after: string): Run {
-  const [old, fresh] = [before, after].map((text): string[] => text.match(PIECE) ?? []) as [string[], string[]];
-  const [a, b] = [bare(old), bare(fresh)];
-  let [head, tail] = [0, 0];
-  const shorter = Math.min(a.length, b.length);
-  while (head < shorter && a[head] === b[head]) head++;
-  while (head + tail < shorter && a.at(-1 - tail) === b.at(-1 - tail)) tail++;
+  const old: string[] = before.match(PIECE) ?? [];
+  const fresh: string[] = after.match(PIECE) ?? [];
+  const a = bare(old);
+  const b = bare(fresh);
+  const { head, tail } = sharedEnds(a, b);
   const open = a.indexOf('(', head);
   const close = closingOf(a, open);
   const content = a.slice(open + 1, close);
@@ -82,8 +82,10 @@ const OPERAND = String.raw`\s*(?:[\w$\[]|${GROUP})(?:[\w:!?\[\]$]|\s*\.\w|${GROU
 function regexOf(pieces: string[], hole: string): string {
   const tokens = bare(pieces);
   const parts = tokens.map((token, index) => {
-    const gap = index === 0 ? '' : isWord(token) && isWord(tokens[index - 1] as string) ? '\\s+' : '\\s*';
-    return gap + (token === HOLE ? `(${hole})` : escapeRegex(token));
+    const part = token === HOLE ? `(${hole})` : escapeRegex(token);
+    const previous = tokens[index - 1];
+    if (previous === undefined) return part;
+    return (isWord(previous) && isWord(token) ? '\\s+' : '\\s*') + part;
   });
   return parts.join('').replace(/^\w/, '\\b$&').replace(/\w$/, '$&\\b');
 }

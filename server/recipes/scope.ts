@@ -11,7 +11,8 @@ import { isLocal } from './names.ts';
 import type { Proposal } from './proposal.ts';
 import type { Site } from './sites.ts';
 import { contains, hasKind, kindsIn, type Node, overlaps, type Rule, type Span, Tree } from './syntax.ts';
-import { distinct, groupBy, isCompound, looseRegex, wordsOf } from './tokens.ts';
+import { isCompound, looseRegex, wordsOf } from './tokens.ts';
+import { distinct, groupBy } from './lists.ts';
 import type { RuleDocument } from './types.ts';
 
 const MAX_FILES = 8;
@@ -33,14 +34,13 @@ const sitesByFile = ({ sites }: Proposal) =>
 
 /** The matches that the author left alone: on an edited line, which is deliberate, or above an edit, which may be. */
 function leftAlone(proposal: Proposal, rule: Rule): { spared: Node[]; passed: Node[] } {
-  const [spared, passed]: [Node[], Node[]] = [[], []];
+  const spared: Node[] = [];
+  const passed: Node[] = [];
   const lineOf = ({ tree, start }: Node) => tree.text.slice(tree.lineStart(start), tree.lineEnd(start)).trim();
   const editedTexts = new Set(proposal.sites.map(({ node }) => lineOf(node)));
   for (const sites of sitesByFile(proposal)) {
     const { before: tree, changes } = sites[0].file;
-
     const editedLines = new Set(sites.map(({ node }) => tree.lineAt(node.start)));
-
     const last = Math.max(...sites.map(({ node }) => node.start));
     for (const node of search(proposal, rule, tree)) {
       if (
@@ -144,23 +144,23 @@ export function scope(proposal: Proposal): Scoped | undefined {
   const firm = separate(shared, spared);
   if (firm.remaining.length > 0) return undefined;
   clues.push(...firm.chosen);
-  clues.push(
-    ...reasonsToPass(
-      passed.filter((node) => clues.every((clue) => holds(clue, node))),
-      proposal,
-      shared,
-    ),
-  );
+  const stillMatched = passed.filter((node) => clues.every((clue) => holds(clue, node)));
+  clues.push(...reasonsToPass(stillMatched, proposal, shared));
 
   const results = matchesInResults(proposal, rule());
   const guards = results.length > 0 ? guardsAgainst(results, proposal, shared) : [];
   if (!guards) return undefined;
   clues.push(...guards);
+  return { ...proposal, documents: documentsOf(proposal, rule(), clues), clues };
+}
 
-  const [{ node, followers }] = proposal.sites as [Site];
+/** The rule, and those that finish its work in other nodes. */
+function documentsOf(proposal: Proposal, rule: Rule, clues: Clue[]): RuleDocument[] {
+  const { sites, fix, transform } = proposal;
+  const [{ node, followers }] = sites as [Site];
   const { language } = node.tree;
-  const { fix, transform } = proposal;
-  const documents: RuleDocument[] = [{ id: '', language, rule: rule(), ...(transform && { transform }), fix }];
+  const main: RuleDocument = { id: '', language, rule, ...(transform && { transform }), fix };
+  const documents = [main];
   // Comments that rename `getUser` speak of the code.
   const [old, fresh] = proposal.summary;
   if (isComment(node) && isCompound(old) && /^\w+$/.test(fresh))
@@ -173,18 +173,18 @@ export function scope(proposal: Proposal): Scoped | undefined {
   // A variable that is renamed without the keys of its name can no longer stand for one.
   const shorthands = kindsIn(language, SHORTHAND_KINDS);
   const isVariable = proposal.rule.kind === 'identifier' && proposal.rule.regex === `^${old}$` && clues.length === 0;
-  if (shorthands.length > 0 && isVariable && /^\w+$/.test(fix))
+  const isRenamed = isVariable && /^\w+$/.test(fix);
+  if (isRenamed && shorthands.length > 0)
     documents.push({ id: '', language, rule: { ...kindRule(shorthands), ...textRule([old]) }, fix: `${old}: ${fix}` });
-  if (hasKind(language, 'shorthand_field_initializer') && isVariable && /^\w+$/.test(fix) && nodes.every(isLocal)) {
+  if (isRenamed && hasKind(language, 'shorthand_field_initializer') && sites.every((site) => isLocal(site.node))) {
     const any = [{ kind: 'shorthand_field_initializer' }, { kind: 'shorthand_field_identifier' }];
-    const [main] = documents as [RuleDocument];
     main.rule = allOf([main.rule, { not: { inside: any[0] } }]);
     documents.push({ id: '', language, rule: { any, ...textRule([old]) }, fix: `${old}: ${fix}` });
   }
   // A fix replaces one node, so each further statement of a run is removed by a rule of its own.
   for (const index of followers.keys()) {
-    const kinds = distinct(proposal.sites.map((site) => (site.followers[index] as Node).kind));
+    const kinds = distinct(sites.map((site) => (site.followers[index] as Node).kind));
     documents.push({ id: '', language, rule: { ...kindRule(kinds), follows: documents[index]?.rule }, fix: '' });
   }
-  return { ...proposal, documents, clues };
+  return documents;
 }

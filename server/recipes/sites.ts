@@ -2,7 +2,8 @@ import type { Change, ChangedFile } from './changes.ts';
 import { isBlock, isList, isProse, isToken } from './kinds.ts';
 import { reindent, splice } from './layout.ts';
 import { contains, type Node, type Span } from './syntax.ts';
-import { isCommonplace, valuesOf, without } from './tokens.ts';
+import { isCommonplace, valuesOf } from './tokens.ts';
+import { without } from './lists.ts';
 
 const MAX_ANCESTORS = 4;
 const MAX_SITE_LENGTH = 6000;
@@ -129,8 +130,8 @@ function statementRuns(change: Change): Site[] {
       (other) =>
         other !== change && contains(neighbour, other) && (other.parent !== parent || other.removed[0] === neighbour),
     );
-    if (inside.length === 0 || splice(neighbour.text, inside, neighbour.start) === '') return [];
     const edited = splice(neighbour.text, inside, neighbour.start);
+    if (inside.length === 0 || edited === '') return [];
     const changes = [change, ...inside];
     const [first = neighbour, ...followers] = [neighbour, ...removed].sort((a, b) => a.start - b.start);
     if (removed.length > 0) return [siteOf(first, changes, edited, followers)];

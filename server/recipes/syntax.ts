@@ -4,6 +4,7 @@ import { familyOf, LANGUAGES } from './languages.ts';
 import { MISPLACED } from './misplaced.ts';
 import { isWorthKeeping, parseOnce } from './parse-cache.ts';
 import { essenceOf } from './tokens.ts';
+import { countLeading } from './lists.ts';
 
 export type Rule = Record<string, unknown>;
 
@@ -14,17 +15,6 @@ export interface Span {
 
 export const contains = (outer: Span, inner: Span): boolean => outer.start <= inner.start && inner.end <= outer.end;
 export const overlaps = (a: Span, b: Span): boolean => a.start < b.end && b.start < a.end;
-
-/** By bisection: the items that pass must all come first. */
-export function countLeading<T>(items: T[], passes: (item: T) => boolean): number {
-  let [low, high] = [0, items.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (passes(items[middle] as T)) low = middle + 1;
-    else high = middle;
-  }
-  return low;
-}
 
 let areGrammarsLoaded = false;
 

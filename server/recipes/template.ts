@@ -1,23 +1,21 @@
 // Generalises sites to a shape with holes: what is equal in all stays fixed, and what the new texts reuse is captured.
 import { type Column, columnOf, flatten, readTogether, signsOf } from './columns.ts';
 import { allOf, countRule, kindRule, textRule } from './facts.ts';
-import { isBlock, isList, isLiteral, isName, isProse, isVariant } from './kinds.ts';
+import { isBlock, isKey, isList, isLiteral, isName, isPair, isProse, isVariant } from './kinds.ts';
 import { reindent, type Splice, splice } from './layout.ts';
 import { kindsOf, namesakesRule } from './names.ts';
 import type { Proposal } from './proposal.ts';
 import { isTweak, type Site } from './sites.ts';
 import { contains, type Node, type Rule } from './syntax.ts';
-import { areEqual, distinct, groupBy, isCommonplace, isWord, valuesOf, wordsOf } from './tokens.ts';
+import { isCommonplace, isWord, valuesOf, wordsOf } from './tokens.ts';
+import { areEqual, distinct, groupBy } from './lists.ts';
 
 const HOLE_NAMES = 'ABCDEFGHIJKLMNOPQRSTUVWXYZ';
 
 /** Whether code that differs from site to site may be thrown away. Only values may: a name says what the edit is about. */
 function isDisposable({ nodes: [node] }: Column): boolean {
   const { parent } = node;
-  const isValue =
-    parent !== undefined &&
-    /pair|keyword_argument|keyed_element|jsx_attribute/.test(parent.kind) &&
-    parent.named[0] !== node;
+  const isValue = isPair(parent) && !isKey(node);
   return isValue || isList(node) || isList(parent);
 }
 
@@ -109,31 +107,9 @@ function withoutLayout(fix: string, { before, after, node }: Site): string {
   return fix.replace(/(?<=[([])\n\s*|,?\n\s*(?=[)\]])|\n\s*(?=\.)/g, '').replace(/\n\s*/g, ' ');
 }
 
-export function proposeTemplate(unordered: Site[]): Proposal | undefined {
-  const sites = unordered.toSorted((a, b) => a.after.split('\n').length - b.after.split('\n').length);
+/** The columns that the rule captures, in the order of the code. */
+function holesAmong(columns: Column[], uses: { column: Column }[], sites: Site[]): Column[] {
   const [model] = sites as [Site];
-  if (!areEqual(sites.map(({ followers }) => followers.length))) return undefined;
-  const roots = [model.node, ...model.followers].map((_, index) =>
-    columnOf(
-      sites.map(({ node, followers }) => [node, ...followers][index] as Node),
-      0,
-    ),
-  );
-  const columns = roots.flatMap(flatten);
-  const uses = readTogether(sites, columns);
-  if (!uses) return undefined;
-
-  // A fix has no way to spell `$Name`.
-  if (
-    /\$[A-Z_]/.test(
-      splice(
-        model.after,
-        uses.filter(({ column }) => !column.isConstant),
-      ),
-    )
-  )
-    return undefined;
-
   const isOpen = (column: Column) => {
     const [node] = column.nodes;
     if (!column.isConstant) return true;
@@ -153,10 +129,12 @@ export function proposeTemplate(unordered: Site[]): Proposal | undefined {
       ? twins.slice(0, 1)
       : [],
   );
-  const holes = distinct([...uses.map(({ column }) => column).filter(isOpen), ...bound]).sort(
+  return distinct([...uses.map(({ column }) => column).filter(isOpen), ...bound]).sort(
     (a, b) => a.nodes[0].start - b.nodes[0].start,
   );
-  if (holes.length > HOLE_NAMES.length) return undefined;
+}
+
+function nameHoles(holes: Column[], roots: Column[]): void {
   for (const [index, column] of holes.entries()) column.hole = HOLE_NAMES[index];
   // Code that occurs twice and is kept once, as in `x = x + 1`, must be the same in both places.
   const nameTwins = (column: Column) => {
@@ -167,6 +145,29 @@ export function proposeTemplate(unordered: Site[]): Proposal | undefined {
     if (!column.hole) column.parts.forEach(nameTwins);
   };
   for (const root of roots) root.parts.forEach(nameTwins);
+}
+
+export function proposeTemplate(unordered: Site[]): Proposal | undefined {
+  const sites = unordered.toSorted((a, b) => a.after.split('\n').length - b.after.split('\n').length);
+  const [model] = sites as [Site];
+  if (!areEqual(sites.map(({ followers }) => followers.length))) return undefined;
+  const roots = [model.node, ...model.followers].map((_, index) =>
+    columnOf(
+      sites.map(({ node, followers }) => [node, ...followers][index] as Node),
+      0,
+    ),
+  );
+  const columns = roots.flatMap(flatten);
+  const uses = readTogether(sites, columns);
+  if (!uses) return undefined;
+
+  const varying = uses.filter(({ column }) => !column.isConstant);
+  // A fix has no way to spell `$Name`.
+  if (/\$[A-Z_]/.test(splice(model.after, varying))) return undefined;
+
+  const holes = holesAmong(columns, uses, sites);
+  if (holes.length > HOLE_NAMES.length) return undefined;
+  nameHoles(holes, roots);
 
   const shape = new Shape(roots, /^\w+$/.test(model.after));
   const [rule = {}, ...followerRules] = roots.map((root) => shape.ruleOf(root, false, true));

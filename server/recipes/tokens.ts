@@ -1,4 +1,5 @@
 // Text as words and signs. This needs no parser, so it also serves for fragments and for the inside of strings.
+import { without } from './lists.ts';
 
 export interface Token {
   /** Both kinds of quote read as `"`. */
@@ -50,17 +51,6 @@ export function essenceOf(text: string): string {
   return kept.join(' ');
 }
 
-/** The items of `a` that `b` lacks, counting repeats. */
-export function without(a: string[], b: string[]): string[] {
-  const counts = new Map<string, number>();
-  for (const item of b) counts.set(item, (counts.get(item) ?? 0) + 1);
-  return a.filter((item) => {
-    const count = counts.get(item) ?? 0;
-    counts.set(item, count - 1);
-    return count <= 0;
-  });
-}
-
 /** From 0 to 1. */
 export function similarity(a: string[], b: string[]): number {
   return (2 * (a.length - without(a, b).length)) / (a.length + b.length || 1);
@@ -75,18 +65,3 @@ export function looseRegex(code: string): string {
   const tokens = code.match(STRING_OR_TOKEN) ?? [];
   return tokens.map((token) => escapeRegex(token).replace(/^["']|["']$/g, `["']`)).join('\\s*');
 }
-
-export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => unknown): T[][] {
-  const groups = new Map<unknown, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return [...groups.values()];
-}
-
-export const distinct = <T>(items: T[]): T[] => [...new Set(items)];
-
-export const areEqual = (items: unknown[]): boolean => items.every((item) => item === items[0]);
