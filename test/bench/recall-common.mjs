@@ -1,28 +1,8 @@
-// What the recall benchmarks share: the server's own code, bundled as the build bundles it, and LoCoMo.
+// What the recall benchmarks share.
 import { readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
-import { resolve } from 'node:path';
-import { compileFunction } from 'node:vm';
-import { buildSync } from 'esbuild';
+import { importSources } from './sources.mjs';
 
-const { dependencies } = createRequire(import.meta.url)('../../package.json');
-
-/** The exports of these files under `server/`. */
-export function loadServer(...files) {
-  const contents = files.map((file) => `export * from './${file}';`).join('\n');
-  const { outputFiles } = buildSync({
-    stdin: { contents, resolveDir: resolve(import.meta.dirname, '../../server') },
-    bundle: true,
-    format: 'cjs',
-    platform: 'node',
-    external: Object.keys(dependencies),
-    mainFields: ['module', 'main'],
-    write: false,
-  });
-  const module = { exports: {} };
-  compileFunction(outputFiles[0].text, ['module', 'require'])(module, createRequire(import.meta.url));
-  return module.exports;
-}
+export const loadServer = (...files) => importSources('server', files);
 
 /** Each conversation as `sessions` of turns, and the `questions` whose evidence names at least one of them. */
 export function readLocomo(path) {

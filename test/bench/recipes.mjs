@@ -30,7 +30,7 @@ if (repositories.length === 0 || !Object.hasOwn(SELECTIONS, options.select)) {
   process.exit(2);
 }
 
-const { applyPlaces, languageOf, learnRecipes, rewrite } = await importSources('server/recipes', [
+const { applyPlaces, languageOf, learnRecipes, rewrite } = importSources('server/recipes', [
   'index.ts',
   'languages.ts',
 ]);

@@ -17,7 +17,7 @@ if (!repository) {
   process.exit(2);
 }
 
-const { parseSkill, tidyName, strongMatches } = await importSources('server/skills', ['skill.ts', 'ranking.ts']);
+const { parseSkill, tidyName, strongMatches } = importSources('server/skills', ['skill.ts', 'ranking.ts']);
 const read = (path) => git(repository, 'show', `HEAD:${path}`);
 
 const paths = git(repository, 'ls-tree', '-r', '--name-only', 'HEAD', 'tasks').match(

@@ -1,14 +1,14 @@
+import { createRequire } from 'node:module';
 import { basename, join, resolve } from 'node:path';
-import { pathToFileURL } from 'node:url';
-import { build } from 'esbuild';
+import { buildSync } from 'esbuild';
 
 const root = resolve(import.meta.dirname, '../..');
 
 /** The exports of some TypeScript files in one folder, which Node 20 cannot import as they are. */
-export async function importSources(folder, files) {
+export function importSources(folder, files) {
   const outfile = join(root, `test-results/${basename(folder)}.mjs`);
   const contents = files.map((file) => `export * from './${file}';`).join('\n');
   const stdin = { contents, resolveDir: join(root, folder) };
-  await build({ stdin, outfile, bundle: true, format: 'esm', platform: 'node', packages: 'external' });
-  return import(pathToFileURL(outfile));
+  buildSync({ stdin, outfile, bundle: true, format: 'esm', platform: 'node', packages: 'external' });
+  return createRequire(import.meta.url)(outfile);
 }
