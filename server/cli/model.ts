@@ -1,8 +1,8 @@
 import { KnackError, messageOf } from '../config/errors.ts';
-import { saveConfig } from '../runtime/setup/save-settings.ts';
 import { splitName } from '../models/model-names.ts';
 import { assertHasKey, currentEndpoint, type Route, resolveEndpoint, routeTo } from '../models/providers.ts';
 import type { Runtime } from '../runtime/runtime.ts';
+import { saveConfig } from '../runtime/setup/save-settings.ts';
 import { overrideOf } from '../runtime/setup/setup.ts';
 import { askModel } from './questions.ts';
 import { isInteractive, stderr, stdout } from './terminal.ts';

@@ -1,8 +1,8 @@
 // Keys go into the home's `.env` on request, and nowhere else.
 
-import { saveVariable } from '../runtime/setup/save-settings.ts';
 import { readKeys } from '../config/settings.ts';
 import { PROVIDERS } from '../models/providers.ts';
+import { saveVariable } from '../runtime/setup/save-settings.ts';
 import type { Plan } from './plan.ts';
 import { OAUTH_TOKEN } from './secrets.ts';
 

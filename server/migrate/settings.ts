@@ -2,12 +2,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { readSettingsFile } from '../config/home.ts';
 import { serverSchema } from '../config/mcp-schema.ts';
-import { type ConfigChange, saveConfig } from '../runtime/setup/save-settings.ts';
 import { type Api, configSchema } from '../config/schema.ts';
 import { validate } from '../config/validate.ts';
 import { parse } from '../config/yaml.ts';
 import { PROVIDERS } from '../models/providers.ts';
 import { isSecretName } from '../policy/secret-files.ts';
+import { type ConfigChange, saveConfig } from '../runtime/setup/save-settings.ts';
 import { type Keys, variableName } from './keys.ts';
 import type { Kind, Plan } from './plan.ts';
 import { dig, type Fields, fieldsOf, listOf, textOf } from './source.ts';

@@ -28,8 +28,7 @@ export class ChatReply extends ReplyBuilder {
     const error = chunk.error ?? choice.error ?? (chunk.object === 'error' ? chunk : undefined);
     if (error || reason === 'error') throw errorInStream(error);
     if (isRecord(chunk.usage)) this.addUsage(chunk.usage);
-    if (typeof reason === 'string' && reason)
-      this.ending = ENDINGS.get(reason) ?? 'stop';
+    if (typeof reason === 'string' && reason) this.ending = ENDINGS.get(reason) ?? 'stop';
     const delta = choice.delta ?? choice.message;
     if (isRecord(delta)) this.addDelta(delta);
   }
@@ -68,8 +67,7 @@ export class ChatReply extends ReplyBuilder {
   /** OpenRouter streams signed reasoning in pieces, and wants each block back whole. */
   private addReasoningDetail(detail: Fields): void {
     const last = this.reasoningDetails.at(-1);
-    const field =
-      DETAIL_FIELDS.get(detail.type);
+    const field = DETAIL_FIELDS.get(detail.type);
     if (!last || !field || last.type !== detail.type || last.index !== detail.index) {
       this.reasoningDetails.push(detail);
       return;

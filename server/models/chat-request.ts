@@ -5,11 +5,11 @@ import type {
   ChatCompletionMessageParam,
 } from 'openai/resources/chat/completions';
 import type { Part, ToolSpec } from '../store/events.ts';
+import { fields } from './fields.ts';
 import { isOwn, WireIds, withUsableTools } from './history.ts';
 import { partText } from './part-text.ts';
 import { PROVIDERS, type Route } from './providers.ts';
 import { type Quirks, usableEffort } from './quirks.ts';
-import { fields } from './fields.ts';
 import type { AssistantMessage, Message, ModelRequest } from './types.ts';
 
 /** Google's documented stand-in for the signature of a call that another model made. */

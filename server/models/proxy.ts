@@ -11,7 +11,10 @@ export function proxyFor(url: URL, env: Environment): string | undefined {
   const names = [url.hostname, `${url.hostname}:${url.port || (isSecure ? 443 : 80)}`];
   const isExempt = (entry: string) =>
     entry === '*' || names.some((name) => `.${name}`.endsWith(`.${entry.replace(/^\*?\./, '')}`));
-  const exemptions = variable('no_proxy')?.toLowerCase().split(/[\s,]+/) ?? [];
+  const exemptions =
+    variable('no_proxy')
+      ?.toLowerCase()
+      .split(/[\s,]+/) ?? [];
   if (!proxy || LOOPBACK.test(url.hostname) || exemptions.some(isExempt)) return undefined;
   return proxy.includes('://') ? proxy : `http://${proxy}`;
 }

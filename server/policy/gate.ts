@@ -85,7 +85,10 @@ function optionsFor(always: Grant[]): Approval['options'] {
   if (always.some(({ kind }) => kind === 'edits'))
     options.push({ choice: 'turn', label: 'Allow all edits of this turn' });
   if (always.length > 0)
-    options.push({ choice: 'always', label: `Always allow ${always.map(describeGrant).join(' and ')} in this project` });
+    options.push({
+      choice: 'always',
+      label: `Always allow ${always.map(describeGrant).join(' and ')} in this project`,
+    });
   return [...options, { choice: 'reject', label: 'Reject' }];
 }
 

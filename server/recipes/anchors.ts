@@ -13,11 +13,11 @@ import {
   isToken,
   isVariant,
 } from './kinds.ts';
+import { areEqual, distinct } from './lists.ts';
 import type { Proposal } from './proposal.ts';
 import { isTweak, type Site } from './sites.ts';
 import type { Node } from './syntax.ts';
 import { isCommonplace, isCompound } from './tokens.ts';
-import { areEqual, distinct } from './lists.ts';
 
 const DECLARATION = /declaration|definition|_item$|import|modifiers|except_clause/;
 

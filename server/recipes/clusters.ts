@@ -4,6 +4,7 @@ import { proposeEnds } from './ends.ts';
 import { allOf } from './facts.ts';
 import { isComment, isList, isMember, isName, isProse } from './kinds.ts';
 import { familyOf } from './languages.ts';
+import { distinct, groupBy } from './lists.ts';
 import { withoutCaptures } from './partners.ts';
 import type { Proposal } from './proposal.ts';
 import { proposeProse } from './prose.ts';
@@ -12,7 +13,6 @@ import type { Site } from './sites.ts';
 import type { Node } from './syntax.ts';
 import { proposeTemplate } from './template.ts';
 import { isCompound, isWord, valuesOf } from './tokens.ts';
-import { distinct, groupBy } from './lists.ts';
 
 /** More sites than this add time and no knowledge. */
 const MAX_SITES = 60;

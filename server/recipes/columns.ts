@@ -1,10 +1,10 @@
 // Lines up the trees of several sites, and finds the parts of them that their new texts reuse.
 import { isMember, isProse } from './kinds.ts';
 import type { Splice } from './layout.ts';
+import { areEqual } from './lists.ts';
 import type { Site } from './sites.ts';
 import type { Node } from './syntax.ts';
 import { type Token, tokensOf, valuesOf } from './tokens.ts';
-import { areEqual } from './lists.ts';
 
 const MAX_DEPTH = 8;
 

@@ -2,8 +2,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { countRule, kindRule } from './facts.ts';
 import { isBlock, isFunction } from './kinds.ts';
-import { type Node, type Rule, type Span, type Tree } from './syntax.ts';
 import { countLeading } from './lists.ts';
+import type { Node, Rule, Span, Tree } from './syntax.ts';
 
 const ASSIGNMENTS = ['assignment_expression', 'augmented_assignment_expression', 'update_expression'];
 const VARIABLE = /^(identifier|shorthand_property_identifier(_pattern)?)$/;

@@ -1,9 +1,9 @@
 // Chooses the facts that say where a fix applies: as few as the evidence asks for.
 import { type Fact, follow, holds, isBrief, type Step, surroundings } from './facts.ts';
 import { isCall, isComment, isKey, isList, isLiteral, isMember, isName, isToken } from './kinds.ts';
+import { areEqual, distinct } from './lists.ts';
 import { kindsIn, type Node } from './syntax.ts';
 import { wordsOf } from './tokens.ts';
-import { areEqual, distinct } from './lists.ts';
 
 const LITERAL_KINDS = `string template_string number integer float true false null none nil undefined int_literal
   float_literal interpreted_string_literal raw_string_literal string_literal integer_literal boolean_literal char_literal

@@ -1,10 +1,10 @@
 import { isComment, isProse } from './kinds.ts';
 import { splice } from './layout.ts';
+import { distinct, without } from './lists.ts';
 import type { Scoped } from './scope.ts';
 import type { Site } from './sites.ts';
 import { contains, type Node } from './syntax.ts';
 import { wordsOf } from './tokens.ts';
-import { distinct, without } from './lists.ts';
 
 const MAX_NAME_LENGTH = 48;
 const MAX_CODE_LENGTH = 70;

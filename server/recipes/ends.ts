@@ -1,12 +1,12 @@
 // Generalises sites whose start or end changes while the middle stays, whatever its length.
 import { allOf, kindRule, ruleOf } from './facts.ts';
 import { isList, isOperation } from './kinds.ts';
+import { areEqual } from './lists.ts';
 import { applyReplace, literal, type Replace } from './matches.ts';
 import type { Proposal } from './proposal.ts';
 import { isTweak, type Site } from './sites.ts';
 import type { Node } from './syntax.ts';
 import { escapeRegex, essenceOf, isCommonplace, isWord, looseRegex, wordsOf } from './tokens.ts';
-import { areEqual } from './lists.ts';
 
 /** Removes the comma that is left when the middle of a list is empty. */
 const TIDY: Replace = { replace: '^(.\\s*),\\s*|, (.)$', by: '$1$2' };

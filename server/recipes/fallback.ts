@@ -5,13 +5,13 @@ import { allOf, kindRule } from './facts.ts';
 import { isBlock, isName, isOperation, isProse, isToken } from './kinds.ts';
 import { familyOf } from './languages.ts';
 import { splice } from './layout.ts';
+import { distinct, groupBy } from './lists.ts';
 import type { Proposal } from './proposal.ts';
 import { proposeRun, runOf, tradeOf } from './runs.ts';
 import type { Scoped } from './scope.ts';
 import { isTweak, type Site, siteOf } from './sites.ts';
 import { contains, hasKind, type Node } from './syntax.ts';
 import { wordsOf } from './tokens.ts';
-import { distinct, groupBy } from './lists.ts';
 import type { RuleDocument } from './types.ts';
 
 const MAX_LINE_LENGTH = 300;

@@ -6,13 +6,13 @@ import { snippetsAround } from './examples.ts';
 import { fallbackRules, withMacroRule } from './fallback.ts';
 import { isComment } from './kinds.ts';
 import { familyOf } from './languages.ts';
+import { distinct, groupBy, without } from './lists.ts';
 import { bindPartners } from './partners.ts';
 import { applyPlaces, rewrite } from './rewrite.ts';
 import type { Scoped } from './scope.ts';
 import { type Site, sitesOf } from './sites.ts';
 import { Tree } from './syntax.ts';
 import { valuesOf } from './tokens.ts';
-import { distinct, groupBy, without } from './lists.ts';
 import type { Example, FileChange, LearnedRecipe, RuleDocument } from './types.ts';
 
 export const MAX_EXAMPLES = 6;

@@ -1,9 +1,9 @@
 // Tells the uses of one name from its namesakes: a variable is no field, and a lifetime no variable.
 import { allOf, kindRule, textRule } from './facts.ts';
 import { isFunction, isKey, isMember, isNamespace, isToken, NAME_KINDS } from './kinds.ts';
+import { areEqual, distinct } from './lists.ts';
 import { hasKind, kindsIn, type Node, type Rule } from './syntax.ts';
 import { isCompound } from './tokens.ts';
-import { areEqual, distinct } from './lists.ts';
 
 const MEMBER_KINDS = 'field_identifier property_identifier';
 const BINDING = /parameter|declarator$|^let_declaration$|_pattern$|^var_spec$|^for_|^catch_clause$/;

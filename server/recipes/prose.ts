@@ -1,11 +1,11 @@
 // Generalises edits inside strings and comments: one piece of text gives way to another.
 import { kindRule } from './facts.ts';
 import { isProse } from './kinds.ts';
+import { distinct, sharedEnds } from './lists.ts';
 import { applyReplace, literal } from './matches.ts';
 import type { Proposal } from './proposal.ts';
 import type { Site } from './sites.ts';
 import { escapeRegex, isCompound, isWord } from './tokens.ts';
-import { distinct, sharedEnds } from './lists.ts';
 
 const MAX_CONTEXT = 4;
 const MAX_PIECES = 40;

@@ -8,9 +8,9 @@ import { allOf, holds, ruleOf } from './facts.ts';
 import { isMember } from './kinds.ts';
 import { languageOf } from './languages.ts';
 import { learnRecipes, MAX_EXAMPLES } from './learn.ts';
+import { groupBy } from './lists.ts';
 import { Rewriter } from './rewrite.ts';
 import { type Node, Tree } from './syntax.ts';
-import { groupBy } from './lists.ts';
 import type { CounterExample, FileChange, LearnedRecipe, Recipe, RuleDocument } from './types.ts';
 
 type Named = Recipe & Partial<LearnedRecipe>;

@@ -2,11 +2,11 @@
 // that the grammar rejects. The fix is a regular expression over the node that holds the run.
 import { chained } from './ends.ts';
 import { kindRule } from './facts.ts';
+import { areEqual, sharedEnds } from './lists.ts';
 import { applyReplace, literal } from './matches.ts';
 import type { Proposal } from './proposal.ts';
 import { kindsIn, type Rule } from './syntax.ts';
 import { escapeRegex, essenceOf, isCommonplace, isWord } from './tokens.ts';
-import { areEqual, sharedEnds } from './lists.ts';
 
 const MAX_CONTEXT = 6;
 const MAX_NESTING = 4;

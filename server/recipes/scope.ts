@@ -6,13 +6,13 @@ import { allOf, holds, kindRule, ruleOf, textRule } from './facts.ts';
 import { precautionsFor } from './hazards.ts';
 import { isComment, isList, NAME_KINDS, SHORTHAND_KINDS } from './kinds.ts';
 import { splice } from './layout.ts';
+import { distinct, groupBy } from './lists.ts';
 import { findMatches } from './matches.ts';
 import { isLocal } from './names.ts';
 import type { Proposal } from './proposal.ts';
 import type { Site } from './sites.ts';
 import { contains, hasKind, kindsIn, type Node, overlaps, type Rule, type Span, Tree } from './syntax.ts';
 import { isCompound, looseRegex, wordsOf } from './tokens.ts';
-import { distinct, groupBy } from './lists.ts';
 import type { RuleDocument } from './types.ts';
 
 const MAX_FILES = 8;

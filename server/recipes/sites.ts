@@ -1,9 +1,9 @@
 import type { Change, ChangedFile } from './changes.ts';
 import { isBlock, isList, isProse, isToken } from './kinds.ts';
 import { reindent, splice } from './layout.ts';
+import { without } from './lists.ts';
 import { contains, type Node, type Span } from './syntax.ts';
 import { isCommonplace, valuesOf } from './tokens.ts';
-import { without } from './lists.ts';
 
 const MAX_ANCESTORS = 4;
 const MAX_SITE_LENGTH = 6000;

@@ -1,10 +1,10 @@
 import { createRequire } from 'node:module';
 import { kind as kindId, type NapiConfig, parseAsync, registerDynamicLanguage, type SgNode } from '@ast-grep/napi';
 import { familyOf, LANGUAGES } from './languages.ts';
+import { countLeading } from './lists.ts';
 import { MISPLACED } from './misplaced.ts';
 import { isWorthKeeping, parseOnce } from './parse-cache.ts';
 import { essenceOf } from './tokens.ts';
-import { countLeading } from './lists.ts';
 
 export type Rule = Record<string, unknown>;
 

@@ -3,12 +3,12 @@ import { type Column, columnOf, flatten, readTogether, signsOf } from './columns
 import { allOf, countRule, kindRule, textRule } from './facts.ts';
 import { isBlock, isKey, isList, isLiteral, isName, isPair, isProse, isVariant } from './kinds.ts';
 import { reindent, type Splice, splice } from './layout.ts';
+import { areEqual, distinct, groupBy } from './lists.ts';
 import { kindsOf, namesakesRule } from './names.ts';
 import type { Proposal } from './proposal.ts';
 import { isTweak, type Site } from './sites.ts';
 import { contains, type Node, type Rule } from './syntax.ts';
 import { isCommonplace, isWord, valuesOf, wordsOf } from './tokens.ts';
-import { areEqual, distinct, groupBy } from './lists.ts';
 
 const HOLE_NAMES = 'ABCDEFGHIJKLMNOPQRSTUVWXYZ';
 

@@ -69,7 +69,8 @@ export class LessonStore {
 
   /** Ties a lesson to the session that was reviewed, whichever window ran the review. */
   charge(id: number, session: string, tokens: number, cost: number | null): void {
-    const sql = 'UPDATE lessons SET session = (SELECT id FROM sessions WHERE id = ?), tokens = ?, cost = ? WHERE id = ?';
+    const sql =
+      'UPDATE lessons SET session = (SELECT id FROM sessions WHERE id = ?), tokens = ?, cost = ? WHERE id = ?';
     this.database.run(sql, session, tokens, cost, id);
   }
 

@@ -12,8 +12,8 @@ import {
   newFileMode,
   readState,
   removeEmptyFolders,
-  withFileLock,
   withExecutable,
+  withFileLock,
   writeWhole,
 } from './disk.ts';
 import type { Journal } from './journal.ts';

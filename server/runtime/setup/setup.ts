@@ -1,9 +1,9 @@
 // The steps of setup that the terminal and the editors share.
 import { KnackError, messageOf } from '../../config/errors.ts';
-import { type ConfigChange, saveConfig, saveKey } from './save-settings.ts';
 import { readKeys, type Settings } from '../../config/settings.ts';
 import { type Endpoint, PROVIDERS, type Route, resolveEndpoint, resolveRoute } from '../../models/providers.ts';
 import type { Runtime } from '../runtime.ts';
+import { type ConfigChange, saveConfig, saveKey } from './save-settings.ts';
 import { tryModel } from './trial.ts';
 
 /** An address that the user has just given wins over the environment's. */
