@@ -28,7 +28,8 @@ export function safeEntries(drawer: Drawer, problems: string[]): Entry[] {
 
 function bodyOf(drawer: Drawer, problems: string[]): string {
   const entries = safeEntries(drawer, problems);
-  const [size, room] = [sizeOf(textsOf(entries)), drawer.limit * OVERDRAFT];
+  const size = sizeOf(textsOf(entries));
+  const room = drawer.limit * OVERDRAFT;
   if (size <= room) return textsOf(entries).join(SEPARATOR);
   problems.push(
     `${drawer.path} has ${size} characters for a limit of ${drawer.limit}, so only a part was loaded. Shorten it.`,

@@ -23,7 +23,10 @@ class CodeTracker {
         this.run++;
         continue;
       }
-      if (this.run > 0) [this.open, this.run] = [this.afterRun(), 0];
+      if (this.run > 0) {
+        this.open = this.afterRun();
+        this.run = 0;
+      }
       if (char === '\n' && this.open < 3) this.open = 0;
     }
   }
@@ -70,7 +73,9 @@ export class MarkupSplitter {
     if (this.state === 'thinking' && this.assumedThought) {
       // No closing tag came after all, so what was shown as thinking is the answer.
       this.missedClosingTag = true;
-      [this.pending, this.assumedThought, this.state] = [this.assumedThought, undefined, 'answer'];
+      this.pending = this.assumedThought;
+      this.assumedThought = undefined;
+      this.state = 'answer';
       while (this.advance(true));
     }
   }
@@ -87,9 +92,11 @@ export class MarkupSplitter {
     const text = this.pending.trimStart();
     if (!final && THINK.startsWith(text) && text !== THINK) return false;
     if (text.startsWith(THINK)) {
-      [this.pending, this.state] = [text.slice(THINK.length), 'thinking'];
+      this.pending = text.slice(THINK.length);
+      this.state = 'thinking';
     } else if (this.opensInThought) {
-      [this.assumedThought, this.state] = ['', 'thinking'];
+      this.assumedThought = '';
+      this.state = 'thinking';
     } else this.state = 'answer';
     return true;
   }
@@ -107,7 +114,10 @@ export class MarkupSplitter {
 
   private closeThought(): void {
     this.take(END_THINK.length);
-    [this.state, this.thinkingIsOver, this.lastChar, this.code] = ['answer', true, '', new CodeTracker()];
+    this.state = 'answer';
+    this.thinkingIsOver = true;
+    this.lastChar = '';
+    this.code = new CodeTracker();
   }
 
   private inAnswer(final: boolean): boolean {

@@ -95,7 +95,8 @@ export class MessagesReply extends ReplyBuilder {
   private addUsage(usage: Fields): void {
     for (const [name, value] of Object.entries(usage)) if (typeof value === 'number') this.counts[name] = value;
     const { input_tokens, output_tokens, cache_read_input_tokens, cache_creation_input_tokens } = this.counts;
-    const [read, written] = [count(cache_read_input_tokens), count(cache_creation_input_tokens)];
+    const read = count(cache_read_input_tokens);
+    const written = count(cache_creation_input_tokens);
     this.countTokens(count(input_tokens) + read + written, count(output_tokens), read, written);
   }
 }

@@ -131,7 +131,8 @@ export class Model {
   }
 
   private reportEffort(request: ModelRequest, listener: ReplyListener): void {
-    const [wanted, used] = [wantedEffort(request, this.route), usableEffort(request, this.route, this.quirks)];
+    const wanted = wantedEffort(request, this.route);
+    const used = usableEffort(request, this.route, this.quirks);
     if (used !== wanted)
       listener.notice(
         `${this.route.model} does not take the effort ${wanted}, so it runs at ${used ?? 'its default'}.`,

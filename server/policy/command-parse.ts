@@ -37,7 +37,9 @@ function readWord(node: Node): Word {
     ) && childrenOf(part).every(isLiteral);
   need(isLiteral(node));
   const piece = /'([^']*)'|"((?:[^"\\$`]|\\.|\$(?="))*)"|\\(.)|([^\s'"\\$`{}[\]()<>|&;!#]+)/y;
-  let [text, bare, quoted] = ['', '', ''];
+  let text = '';
+  let bare = '';
+  let quoted = '';
   while (piece.lastIndex < node.text.length) {
     const match = piece.exec(node.text);
     need(match);

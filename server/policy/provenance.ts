@@ -101,7 +101,9 @@ class Judge {
   private readonly commands: string[];
 
   constructor({ own, foreign, commands = [] }: Evidence) {
-    [this.own, this.foreign, this.ran] = [new Said(own), new Said(foreign), new Said(commands)];
+    this.own = new Said(own);
+    this.foreign = new Said(foreign);
+    this.ran = new Said(commands);
     this.web = new Said(foreign.flatMap(untrustedIn));
     this.messages = own.map(termsOf);
     this.stances = new Set(own.flatMap(sentencesOf).flatMap(clausesOf).flatMap(stancesOf));
@@ -115,7 +117,8 @@ class Judge {
   /** Whether the user said this, give or take a few words that no foreign passage explains better. */
   restates(sentence: string): boolean {
     const { own, foreign } = this;
-    const [terms, subjects] = [termsOf(sentence), subjectsOf(sentence)];
+    const terms = termsOf(sentence);
+    const subjects = subjectsOf(sentence);
     if (own.holds(sentence) && subjects.length === 0) return true;
     const added = subjects.filter((term) => !own.terms.has(term));
     const clauses = clausesOf(sentence);

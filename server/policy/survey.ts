@@ -67,7 +67,8 @@ export class Survey {
       if (listing.marks.length > 0) findings.marked.push(folder);
       if (listing.marks.includes('.git')) findings.repositories.push(folder);
     }
-    [this.listings, this.hasWalked] = [listings, true];
+    this.listings = listings;
+    this.hasWalked = true;
     return findings;
   }
 

@@ -10,7 +10,8 @@ type Pair = readonly [number, number];
 
 export function equalPairs(olds: Node[], news: Node[]): Pair[] {
   const pairs: Pair[] = [];
-  let [i, j] = [0, 0];
+  let i = 0;
+  let j = 0;
   const texts = (nodes: Node[]) => nodes.map(({ text }) => text);
   // Where edits turn items into copies of their neighbours, a shortest diff would shift the items against each other.
   if (olds.length === news.length && olds.length > 4) {
@@ -31,13 +32,15 @@ export function equalTokens(olds: Node[], news: Node[]): Pair[] {
   const words = equalPairs(olds, news).filter(([i]) => olds[i]?.isNamed);
   const isEqual = (i: number, j: number) => olds[i]?.text === news[j]?.text;
   const pairs: Pair[] = [];
-  let [i, j] = [0, 0];
+  let i = 0;
+  let j = 0;
   for (const [nextI, nextJ] of [...words, [olds.length, news.length] as const]) {
     while (i < nextI && j < nextJ && isEqual(i, j)) pairs.push([i++, j++]);
     let back = 0;
     while (back < Math.min(nextI - i, nextJ - j) && isEqual(nextI - back - 1, nextJ - back - 1)) back++;
     for (; back >= 0; back--) pairs.push([nextI - back, nextJ - back]);
-    [i, j] = [nextI + 1, nextJ + 1];
+    i = nextI + 1;
+    j = nextJ + 1;
   }
   return pairs.slice(0, -1);
 }
@@ -47,7 +50,8 @@ export function similarPairs(olds: Node[], news: Node[], areStatements: boolean)
   const isParallel = olds.length === news.length;
   if (isParallel && (olds.length === 1 || !areStatements)) return olds.map((_, index) => [index, index]);
   if (olds.length * news.length > MAX_PAIRINGS) return isParallel ? olds.map((_, index) => [index, index]) : [];
-  const [oldWords, newWords] = [olds.map(({ text }) => wordsOf(text)), news.map(({ text }) => wordsOf(text))];
+  const oldWords = olds.map(({ text }) => wordsOf(text));
+  const newWords = news.map(({ text }) => wordsOf(text));
   const candidates = olds.flatMap((old, i) =>
     news.map((fresh, j) => {
       const bonus = (old.kind === fresh.kind ? 0.2 : 0) + (isParallel && i === j ? 0.3 : 0);

@@ -62,10 +62,8 @@ class Comparison {
   ) {}
 
   children(old: Node, fresh: Node, depth: number): void {
-    const [olds, news] = [
-      old.children.filter((node) => !isSeparator(node)),
-      fresh.children.filter((node) => !isSeparator(node)),
-    ];
+    const olds = old.children.filter((node) => !isSeparator(node));
+    const news = fresh.children.filter((node) => !isSeparator(node));
     this.file.versions.set(old, fresh);
     const anchors = olds.some(isToken) ? equalTokens(olds, news) : equalPairs(olds, news);
     const unmatched = (nodes: Node[], side: 0 | 1) => {
@@ -75,21 +73,26 @@ class Comparison {
     // To move a statement or an import is not to edit it.
     const mayMove = isBlock(old) || /import|use_list|export_clause/.test(old.kind);
     const [gone, come] = mayMove ? [unmatched(olds, 0), unmatched(news, 1)] : [];
-    let [i, j] = [0, 0];
+    let i = 0;
+    let j = 0;
     for (const [nextI, nextJ] of [...anchors, [olds.length, news.length] as const]) {
       const removed = olds.slice(i, nextI).filter((node) => !come?.has(node.essence));
       const added = news.slice(j, nextJ).filter((node) => !gone?.has(node.essence));
-      let [from, to] = [0, 0];
+      let from = 0;
+      let to = 0;
       const isRun =
         removed.length === 1 && added.length > 1 && isToken(removed[0] as Node) && isName(removed[0] as Node);
       const pairs = isRun ? [] : similarPairs(removed, added, isBlock(old));
       for (const [a, b] of [...pairs, [removed.length, added.length] as const]) {
-        const [was, is] = [removed[a], added[b]];
+        const was = removed[a];
+        const is = added[b];
         if (a > from || b > to) this.gap(old, fresh, removed.slice(from, a), added.slice(to, b), was ?? olds[nextI]);
         if (was && is) this.pair(old, was, is, depth);
-        [from, to] = [a + 1, b + 1];
+        from = a + 1;
+        to = b + 1;
       }
-      [i, j] = [nextI + 1, nextJ + 1];
+      i = nextI + 1;
+      j = nextJ + 1;
     }
   }
 
@@ -103,7 +106,8 @@ class Comparison {
       old.tree.language !== 'Python'
     )
       return;
-    const [oldLines, newLines] = [old.text.split('\n'), fresh.text.split('\n')];
+    const oldLines = old.text.split('\n');
+    const newLines = fresh.text.split('\n');
     if (isProse(old) && old.kind === fresh.kind && oldLines.length === newLines.length) {
       // A long comment or string may hold several edits.
       let start = old.start;
@@ -132,7 +136,10 @@ class Comparison {
   }
 
   private gap(parent: Node, fresh: Node, removed: Node[], added: Node[], next: Node | undefined): void {
-    const [first, last, firstAdded, lastAdded] = [removed[0], removed.at(-1), added[0], added.at(-1)];
+    const first = removed[0];
+    const last = removed.at(-1);
+    const firstAdded = added[0];
+    const lastAdded = added.at(-1);
     const slice = (start?: number, end?: number) => fresh.tree.text.slice(start, end);
     if (first && last && firstAdded) {
       this.record(parent, removed, added, {
@@ -186,7 +193,8 @@ function hostOf(first: Node, last: Node, previous?: Node, next?: Node): Node | u
 /** A run of siblings with the space and comma that part it from the item before it, or else from the one after it. */
 function withSeparator(first: Node, last: Node): { start: number; end: number } {
   const siblings = (first.parent?.children ?? []).filter((node) => !isSeparator(node));
-  const [previous, next] = [siblings[siblings.indexOf(first) - 1], siblings[siblings.indexOf(last) + 1]];
+  const previous = siblings[siblings.indexOf(first) - 1];
+  const next = siblings[siblings.indexOf(last) + 1];
   const isFirstItem = !previous || /^[([{<]$/.test(previous.kind);
   if (previous && (!isFirstItem || isBlock(first.parent))) return { start: previous.end, end: last.end };
   return { start: first.start, end: next && !/^[)\]}>]$/.test(next.kind) ? next.start : last.end };

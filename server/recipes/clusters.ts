@@ -23,7 +23,8 @@ function proposalsFor(sites: Site[]): Proposal[] {
   const { node } = sites[0] as Site;
   if (isProse(node))
     return [proposeProse(sites) ?? proposeTemplate(sites)].filter((proposal) => proposal !== undefined);
-  const [ends, template] = [proposeEnds(sites), proposeTemplate(sites)];
+  const ends = proposeEnds(sites);
+  const template = proposeTemplate(sites);
   const changesLength = sites.some(
     (site) => site.file.versions.get(site.node)?.named.length !== site.node.named.length,
   );

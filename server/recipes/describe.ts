@@ -60,7 +60,8 @@ export function describe(parts: Scoped[]): { name: string; description: string }
   const description = `Rewrites ${phrases.slice(0, 3).join(' and ')} in ${node.tree.language}${where}.`;
 
   const [old = [], fresh = []] = inContext(main).map((code) => wordsOf(code).filter((word) => !/^[A-Z]$/.test(word)));
-  const [lost, gained] = [without(old, fresh), without(fresh, old)];
+  const lost = without(old, fresh);
+  const gained = without(fresh, old);
   let words = ['rewrite', ...(old.length > 0 ? old : [node.kind])];
   const isRemoval = main.summary[1].length < main.summary[0].length && (main.sites[0] as Site).gained.length === 0;
   if (lost.length > 0 && (gained.length > 0 || isRemoval))

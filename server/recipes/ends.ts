@@ -13,7 +13,8 @@ const TIDY: Replace = { replace: '^(.\\s*),\\s*|, (.)$', by: '$1$2' };
 
 /** In a list that has a line for each item, so does a new one. */
 function onOwnLine(head: string, tail: string): Replace[] {
-  const [first, last] = [head.match(/^(.+), $/)?.[1], tail.match(/^, (.+)$/)?.[1]];
+  const first = head.match(/^(.+), $/)?.[1];
+  const last = tail.match(/^, (.+)$/)?.[1];
   if (first) return [{ replace: `^(.)(\\n[ \\t]*)(${escapeRegex(first)},) `, by: '$1$2$3$2' }];
   return last ? [{ replace: `(?s)^(.)(\\n[ \\t]*)(.*,) (${escapeRegex(last)},?\\n\\s*.)$`, by: '$1$2$3$2$4' }] : [];
 }
@@ -65,11 +66,13 @@ function proposeFrom(seed: Site, sites: Site[]): Proposal | undefined {
   if (!parts) return undefined;
   const inList = isList(seed.node);
   let { lostHead, lostTail, head, tail } = parts;
-  let [opening, closing] = ['', ''];
+  let opening = '';
+  let closing = '';
   const [open = '', close = ''] = [lostHead[0], lostTail.at(-1)];
   const keepsBrackets = inList && head.startsWith(open) && tail.endsWith(close);
   if (keepsBrackets) {
-    [opening, closing] = [`${escapeRegex(open)}\\s*`, `,?\\s*${escapeRegex(close)}`];
+    opening = `${escapeRegex(open)}\\s*`;
+    closing = `,?\\s*${escapeRegex(close)}`;
     lostHead = afterBracket(lostHead);
     head = afterBracket(head);
     lostTail = beforeBracket(lostTail);

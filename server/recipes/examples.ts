@@ -19,7 +19,8 @@ function unrelated(node: Node, keep: Span): Splice[] {
   const needed =
     node.named.some((child) => overlaps(child, keep)) || node.text.startsWith('{') ? undefined : node.named[0];
   return node.named.flatMap((child) => {
-    const [start, end] = [tree.lineStart(child.start), tree.lineEnd(child.end - 1)];
+    const start = tree.lineStart(child.start);
+    const end = tree.lineEnd(child.end - 1);
     const hasOwnLines = !tree.text.slice(start, child.start).trim() && !tree.text.slice(child.end, end).trim();
     if (!isBlock(node) || !hasOwnLines || overlaps(child, keep) || child === needed) return unrelated(child, keep);
     return [{ start, end: end + 1, replacement: '' }];
@@ -39,15 +40,14 @@ function cut(top: Span & { parts: Node[] }, node: Node, keep: Span): Snippet {
 
 /** Ever larger pieces around the nodes: their statement, with its neighbours, then within what encloses it. */
 export function* snippetsAround(node: Node, last = node): Generator<Snippet> {
-  const [first, final] = [statementOf(node), statementOf(last)];
+  const first = statementOf(node);
+  const final = statementOf(last);
   const run = (from: Node, to: Node) => {
     const parts = (from.parent?.named ?? [from]).filter(({ start, end }) => start >= from.start && end <= to.end);
     return { start: from.start, end: to.end, parts };
   };
-  const [own, whole] = [
-    { start: node.start, end: node.start + 1 },
-    { start: node.start, end: last.end },
-  ];
+  const own = { start: node.start, end: node.start + 1 };
+  const whole = { start: node.start, end: last.end };
   if (node === last) yield cut(run(first, final), node, own);
   yield cut(run(first, final), node, whole);
   const named = (sibling: Node | undefined) => (sibling?.isNamed ? sibling : undefined);

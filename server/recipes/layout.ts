@@ -31,14 +31,17 @@ export function reindent(code: string, from: string, to: string): string {
 
 /** A fix on one line would join code that is spread over several. What it leaves in place keeps its line breaks. */
 export function keepLineBreaks(before: string, after: string): string {
-  const [old, fresh] = [tokensOf(before), tokensOf(after)];
+  const old = tokensOf(before);
+  const fresh = tokensOf(after);
   const parts = diffArrays(old, fresh, { comparator: (a, b) => a.value === b.value, maxEditLength: 200 }) ?? [];
   const gaps: Splice[] = [];
-  let [i, j] = [0, 0];
+  let i = 0;
+  let j = 0;
   for (const { added, removed, count } of parts) {
     for (let step = 0; step < count; step++) {
       const gap = before.slice(old[i - 1]?.end, old[i]?.start);
-      const [left, right] = [fresh[j - 1], fresh[j]];
+      const left = fresh[j - 1];
+      const right = fresh[j];
       const stays = !added && !removed && (step > 0 || right?.value === '.');
       if (stays && i > 0 && left && right && gap.includes('\n'))
         gaps.push({ start: left.end, end: right.start, replacement: gap });

@@ -26,7 +26,8 @@ export function without(a: string[], b: string[]): string[] {
 
 /** By bisection: the items that pass must all come first. */
 export function countLeading<T>(items: T[], passes: (item: T) => boolean): number {
-  let [low, high] = [0, items.length];
+  let low = 0;
+  let high = items.length;
   while (low < high) {
     const middle = (low + high) >> 1;
     if (passes(items[middle] as T)) low = middle + 1;

@@ -209,10 +209,13 @@ export function extentOf(node: Node, replacement: string): Span {
 /** A node that is removed takes its comma along, and its line if nothing else is on it. */
 function removalOf(node: Node): Span {
   const { tree } = node;
-  const [previous, next] = [node.sibling(-1), node.sibling(1)];
+  const previous = node.sibling(-1);
+  const next = node.sibling(1);
   const end = next?.kind === ',' || next?.kind === ';' ? next.end : node.start + node.text.trimEnd().length;
-  const [lineStart, lineEnd] = [tree.lineStart(node.start), tree.lineEnd(end)];
-  const [left, right] = [tree.text.slice(lineStart, node.start), tree.text.slice(end, lineEnd)];
+  const lineStart = tree.lineStart(node.start);
+  const lineEnd = tree.lineEnd(end);
+  const left = tree.text.slice(lineStart, node.start);
+  const right = tree.text.slice(end, lineEnd);
   if (!left.trim() && !right.trim()) return { start: lineStart, end: Math.min(lineEnd + 1, tree.text.length) };
   if (next?.kind === ',' || !left.trim() || /[&*]$/.test(left))
     return { start: node.start, end: lineEnd - right.trimStart().length };

@@ -79,7 +79,8 @@ export function namesakesRule(nodes: Node[], isRename: boolean): Rule {
   }
   const isDistinctive = isRename && (isCompound(text) || /^[A-Z]/.test(text));
   const allKinds = distinct([...ownKinds, ...kindsIn(language, NAME_KINDS)]);
-  const [members, bare] = [nodes.filter(isMemberName), nodes.filter((node) => !isMemberName(node))];
+  const members = nodes.filter(isMemberName);
+  const bare = nodes.filter((node) => !isMemberName(node));
   const memberKinds = kindsIn(language, MEMBER_KINDS);
 
   if (nodes.every(isLocal)) {

@@ -15,7 +15,8 @@ const PIECES = /"""[\s\S]*?"""|'{3}[\s\S]*?'{3}|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\\
 
 /** The code with all its brackets and strings emptied. */
 export function outsideBrackets(code: string): string {
-  let [depth, rest] = [0, ''];
+  let depth = 0;
+  let rest = '';
   for (const piece of code.match(PIECES) ?? []) {
     if (/^[)\]}]$/.test(piece)) depth--;
     if (depth === 0) rest += piece.length > 1 ? '""' : piece;

@@ -40,7 +40,8 @@ function aroundSharedRun(old: string[], fresh: string[]): string[] | undefined {
 
 /** The ways to read the first difference: up to where the texts agree again, or up to the last difference. */
 function* readings({ before, after }: Site): Generator<Reading> {
-  const [old, fresh] = [piecesOf(before), piecesOf(after)];
+  const old = piecesOf(before);
+  const fresh = piecesOf(after);
   const { head, tail } = sharedEnds(old, fresh);
   const reading = (oldEnd: number, newEnd: number) => ({
     left: old.slice(0, head),
@@ -48,7 +49,8 @@ function* readings({ before, after }: Site): Generator<Reading> {
     gained: fresh.slice(head, newEnd).join(''),
     right: old.slice(oldEnd),
   });
-  const [oldEnd, newEnd] = [old.length - tail, fresh.length - tail];
+  const oldEnd = old.length - tail;
+  const newEnd = fresh.length - tail;
   for (let lost = 1; lost <= 4 && head + lost < oldEnd; lost++)
     for (let gained = 0; gained <= 5; gained++)
       if (old[head + lost] === fresh[head + gained]) yield reading(head + lost, head + gained);
@@ -103,8 +105,10 @@ export function proposeProse(sites: Site[]): Proposal | undefined {
   for (const reading of readings(seed)) {
     const { left, lost, gained, right } = reading;
     for (const [leftCount, rightCount] of contextsFor(reading)) {
-      const [lead, trail] = [leftCount ? left.slice(-leftCount).join('') : '', right.slice(0, rightCount).join('')];
-      const [old, fresh] = [lead + lost + trail, lead + gained + trail];
+      const lead = leftCount ? left.slice(-leftCount).join('') : '';
+      const trail = right.slice(0, rightCount).join('');
+      const old = lead + lost + trail;
+      const fresh = lead + gained + trail;
       const regexOf = (text: string) => regexFor(text, leftCount > left.length, rightCount > right.length);
       const edit = { replace: regexOf(old), by: literal(fresh).replace(KEPT, () => `\${1}`) };
       if (!edit.replace || !sites.every(({ before, after }) => applyReplace(edit, before) === after)) continue;

@@ -32,7 +32,8 @@ const rulesToTry = (recipe: Pick<Recipe, 'rules'>, path: string, text: string): 
 };
 
 export function rewrite(recipe: Rewriting, path: string, text: string): Rewrite {
-  const [language, rules] = [languageOf(path), rulesToTry(recipe, path, text)];
+  const language = languageOf(path);
+  const rules = rulesToTry(recipe, path, text);
   return language && rules.length > 0
     ? rewriteTree(rules, new Tree(language, text), recipe)
     : { places: [], skipped: [] };
@@ -40,7 +41,8 @@ export function rewrite(recipe: Rewriting, path: string, text: string): Rewrite 
 
 /** Like `rewrite`, for many files at once: parsing is most of the work, and happens on other threads. */
 export async function rewriteInBackground(recipe: Rewriting, path: string, text: string): Promise<Rewrite> {
-  const [language, rules] = [languageOf(path), rulesToTry(recipe, path, text)];
+  const language = languageOf(path);
+  const rules = rulesToTry(recipe, path, text);
   if (!language || rules.length === 0) return { places: [], skipped: [] };
   return rewriteTree(rules, await Tree.inBackground(language, text), recipe);
 }

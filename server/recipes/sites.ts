@@ -32,7 +32,8 @@ export function siteOf(node: Node, changes: Change[], after: string, followers: 
   const before = node.tree.text.slice(start, end);
   // Commas come and go with the length of a list.
   const tokens = (text: string) => valuesOf(text).filter((token) => token !== ',' && token !== ';');
-  const [old, fresh] = [tokens(before), tokens(after)];
+  const old = tokens(before);
+  const fresh = tokens(after);
   const isItem = change.parent === node.parent && (change.removed.length === 0 || change.added.length === 0);
   return {
     file: change.file,
@@ -59,10 +60,8 @@ function innermostSites(change: Change): Site[] {
     return [siteOf(first, [change], reindent(replacement, indent, first.tree.indentAt(first.start)), followers)];
   }
   if (!isBlock(parent) && !isList(parent) && !/jsx/.test(parent.kind)) return [];
-  const [previous, next] = [
-    parent.named.findLast(({ end }) => end <= start),
-    parent.named.find((node) => node.start >= start),
-  ];
+  const previous = parent.named.findLast(({ end }) => end <= start);
+  const next = parent.named.find((node) => node.start >= start);
   const [, lead = '', body = '', trail = ''] = replacement.match(/^([\s,]*)(.*?)([\s,]*)$/s) ?? [];
   const separator = lead || trail;
   return [
@@ -80,7 +79,8 @@ function isNested(change: Change, node: Node): boolean {
 /** Whether the tree says what the change is. In a macro, it does so only for a name or a whole argument. */
 function isLegible({ removed, added, edit, file }: Change): boolean {
   const nodes = removed.length > 0 ? removed : added;
-  const [first, last] = [nodes[0], nodes.at(-1)];
+  const first = nodes[0];
+  const last = nodes.at(-1);
   if (nodes.some(({ kind }) => kind === 'ERROR')) return false;
   if (!first || !last || !isToken(first) || (removed.length === 1 && added.length > 0 && first.isNamed)) return true;
   // A run of tokens has one place of change, so for several the shape of the arguments is the better guess.
@@ -135,7 +135,8 @@ function statementRuns(change: Change): Site[] {
     const changes = [change, ...inside];
     const [first = neighbour, ...followers] = [neighbour, ...removed].sort((a, b) => a.start - b.start);
     if (removed.length > 0) return [siteOf(first, changes, edited, followers)];
-    const [body, separator] = [change.replacement.trim(), `\n${neighbour.tree.indentAt(neighbour.start)}`];
+    const body = change.replacement.trim();
+    const separator = `\n${neighbour.tree.indentAt(neighbour.start)}`;
     return [
       siteOf(first, changes, neighbour.end <= change.start ? edited + separator + body : body + separator + edited),
     ];

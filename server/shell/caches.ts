@@ -49,7 +49,8 @@ function link(target: string, path: string): void {
 export function cacheVariables(cache: string, env: Environment, hasNetwork: boolean): Environment {
   const variables = Object.entries(SCRATCH).map(([variable, name]) => [variable, join(cache, name)]);
   for (const { variable, usual, sign, keeps = [] } of downloadFolders(env)) {
-    const [shared, own] = [env[variable] ?? usual, join(cache, variable.toLowerCase())];
+    const shared = env[variable] ?? usual;
+    const own = join(cache, variable.toLowerCase());
     const isShared = !hasNetwork && existsSync(shared) && !existsSync(join(own, sign));
     // A folder that exists may be a command's link, which must not be written through.
     if (!isShared && keeps.length > 0 && mkdirSync(own, { recursive: true }))

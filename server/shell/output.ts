@@ -44,7 +44,9 @@ export class OutputBuffer {
     const where = this.saved > 0 ? `; ${kept} in ${this.file}` : '';
     const gap = this.omitted > 0 ? `\n[… ${this.omitted} characters left out${where} …]\n` : '';
     const text = this.localise(asPlainText(this.head + gap + this.tail));
-    [this.head, this.tail, this.omitted] = ['', '', 0];
+    this.head = '';
+    this.tail = '';
+    this.omitted = 0;
     return text.trimEnd();
   }
 

@@ -168,7 +168,8 @@ export class RecipeBook {
   }
 
   private async stillMatching(skill: Skill, rewritten: RewrittenPlace[]): Promise<Site[]> {
-    const [{ rewrite }, recipe] = [await loadEngine(), await this.recipeOf(skill)];
+    const { rewrite } = await loadEngine();
+    const recipe = await this.recipeOf(skill);
     const keys = new Set(rewritten.map(keyOf));
     const sites = [...new Set(rewritten.map(({ path }) => path))].map((path) => {
       const text = readSource(path) ?? '';

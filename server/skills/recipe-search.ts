@@ -92,10 +92,14 @@ export async function findPlaces(
     signal.throwIfAborted();
     if (!file) continue;
     const { path, onDisk } = file;
-    let [text, result] = [onDisk, file.result];
+    let text = onDisk;
+    let result = file.result;
     if (result.places.length + result.skipped.length === 0 || territory.writeConcern({ path, real: path })) continue;
     const shown = withBuffers ? (await workspace.snapshot(workspace.targetAt(path), signal)).text : onDisk;
-    if (shown !== null && shown !== text) [text, result] = [shown, rewrite(recipe, path, shown)];
+    if (shown !== null && shown !== text) {
+      text = shown;
+      result = rewrite(recipe, path, shown);
+    }
     const places = result.places.filter((place) => !sparedKeys.has(keyOf(knownPlace({ path, text }, place))));
     if (places.length > 0) found.sites.push({ path, text, places });
     found.skipped.push(...result.skipped.map((each) => ({ ...each, path: workspace.displayReal(path) })));

@@ -74,7 +74,8 @@ export function setAside(file: DamagedFile): string | undefined {
 }
 
 function replace({ path, migrations, reason, close }: DamagedFile, folder: string): string {
-  const [aside, copy] = [join(folder, basename(path)), copyIn(folder, path)];
+  const aside = join(folder, basename(path));
+  const copy = copyIn(folder, path);
   writeFileSync(copy, '');
   // Closing a file that has not moved writes its log into it, but Windows moves no open file.
   if (process.platform === 'win32') close();

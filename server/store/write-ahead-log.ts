@@ -47,7 +47,9 @@ export function hasLostCommits(path: string): boolean {
   const areStored = (sums: Sums, at: number) => sums.join() === sumsAt(log, at).join();
 
   if (!areStored(add([0, 0], 0, 24), 24)) return true;
-  let [previous, isBroken, followsCommit] = [sumsAt(log, 24), false, false];
+  let previous = sumsAt(log, 24);
+  let isBroken = false;
+  let followsCommit = false;
   for (let at = HEADER; at + FRAME <= log.length; at += FRAME) {
     const isCurrent = log.subarray(at + 8, at + 16).equals(saltOf(log));
     const isSound = isCurrent && areStored(add(add(previous, at, 8), at + FRAME_HEADER, PAGE), at + 16);

@@ -16,7 +16,8 @@ export function lendDependencies({ repository, workspace }: Project, root: strin
   function lendPackages(source: string, copy: string): void {
     mkdirSync(copy);
     for (const entry of readdirSync(source, { withFileTypes: true })) {
-      const [from, to] = [join(source, entry.name), join(copy, entry.name)];
+      const from = join(source, entry.name);
+      const to = join(copy, entry.name);
       // A monorepo's own packages are links, which must lead to the code under test.
       if (entry.isSymbolicLink()) symlinkSync(copyOf(resolve(source, readlinkSync(from))), to, 'junction');
       else if (entry.isFile()) copyFileSync(from, to);

@@ -9,7 +9,8 @@ const DIFFS_SHOWN = 30;
 /** Whole texts for a file of ordinary size; for a large one, the part that differs. */
 export function fileDiff(path: string, before: string | null, after: string): FileDiff {
   if (before === null || before.length + after.length <= 2 * WHOLE_FILE_CHARS) return { path, before, after };
-  const [old, fresh] = [linesOf(before), linesOf(after)];
+  const old = linesOf(before);
+  const fresh = linesOf(after);
   const head = firstChangedLine(before, after) - 1;
   let tail = 0;
   while (tail < Math.min(old.length, fresh.length) - head && old.at(-1 - tail) === fresh.at(-1 - tail)) tail++;

@@ -12,7 +12,8 @@ export function merge(base: string, current: string, wanted: string): { text: st
   const pieces: string[][] = [];
   let previous: Hunk | undefined;
   /** How far the current text's line numbers are ahead of the base's, before and after the previous hunk. */
-  let [shiftBefore, shift] = [0, 0];
+  let shiftBefore = 0;
+  let shift = 0;
   for (const { hunk, isOurs } of ordered) {
     if (previous && isSame(previous, hunk)) continue;
     if (previous && clash(previous, hunk)) return { conflictAt: previous.start + shiftBefore + 1 };

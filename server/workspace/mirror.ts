@@ -108,7 +108,8 @@ class Exchange {
     const incoming: string[] = [];
     // Children come first, so that a folder is empty by the time that it is removed.
     for (const path of all.sort().reverse()) {
-      const [here, there] = [this.local.get(path), listing.get(path)];
+      const here = this.local.get(path);
+      const there = listing.get(path);
       const [wasHere = '', wasThere = ''] = this.agreed.get(path) ?? [];
       if (stampOf(here) === wasHere && stampOf(there) === wasThere) continue;
       if (isGenerated(path) || !this.isShared(path) || !(here || there)) this.agreed.delete(path);
@@ -155,7 +156,8 @@ class Exchange {
 
   /** Makes the host's change here, or gives the list of those that were not made for the same reason. */
   private accept(path: string, real: string, bytes: Buffer | null): string[] | undefined {
-    const [here, there] = [entryAt(real), this.remote.get(path)];
+    const here = entryAt(real);
+    const there = this.remote.get(path);
     // A link, or another spelling of a name, leads to a file that the host did not mean.
     const resolved = here?.kind === 'link' ? join(realPath(join(real, '..')), basename(real)) : realPath(real);
     if (resolved !== real) return this.refused;

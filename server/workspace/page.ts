@@ -14,7 +14,10 @@ export interface Page {
 /** Lines from `first` on, in bounded memory however long the text or any line of it is. */
 export async function readPage(chunks: AsyncIterable<string> | string[], first: number, limit: number): Promise<Page> {
   const page: Page = { lines: [], more: false, clipped: false };
-  let [number, bytes, line, length] = [1, 0, '', 0];
+  let number = 1;
+  let bytes = 0;
+  let line = '';
+  let length = 0;
 
   function endLine(): void {
     if (number++ >= first) {
@@ -26,7 +29,8 @@ export async function readPage(chunks: AsyncIterable<string> | string[], first: 
       page.clipped ||= isLong;
       bytes += Buffer.byteLength(text) + 1;
     }
-    [line, length] = ['', 0];
+    line = '';
+    length = 0;
   }
 
   for await (const chunk of chunks) {

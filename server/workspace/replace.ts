@@ -64,7 +64,8 @@ function indentMapping(wanted: string[], found: string[]): ((indent: string) => 
   const pairs = wanted
     .flatMap((line, index) => (line.trim() ? { from: indentOf(line), to: indentOf(found[index] ?? '') } : []))
     .sort((a, b) => a.from.length - b.from.length);
-  const [low, high] = [pairs[0], pairs.at(-1)];
+  const low = pairs[0];
+  const high = pairs.at(-1);
   const nestsAlike = pairs.every(({ from, to }, index) => {
     const previous = pairs[index - 1] ?? { from, to };
     return Math.sign(from.length - previous.from.length) === Math.sign(to.length - previous.to.length);
@@ -92,12 +93,16 @@ function nearest(lines: string[], wanted: string[]): string {
   const wordsOf = (line: string) => line.match(/[\p{L}\p{N}_]+/gu) ?? [];
   const probes = wanted.slice(0, SHOWN_LINES).map((line) => new Set(wordsOf(line)));
   const words = lines.map((line) => [...new Set(wordsOf(line.slice(0, 500)))]);
-  let [best, bestScore] = [0, 0];
+  let best = 0;
+  let bestScore = 0;
   for (const start of lines.keys()) {
     let score = 0;
     for (const [index, probe] of probes.entries())
       for (const word of words[start + index] ?? []) if (probe.has(word)) score++;
-    if (score > bestScore) [best, bestScore] = [start, score];
+    if (score > bestScore) {
+      best = start;
+      bestScore = score;
+    }
   }
   if (bestScore === 0) return 'Read the file again and copy the text exactly.';
   const excerpt = lines.slice(best, best + probes.length + 2).map((line) => line.slice(0, 300));

@@ -32,7 +32,8 @@ interface Step {
 function stepsOf(store: ChangeStore, entries: Entry[], direction: Direction): Step[] {
   const steps: Step[] = [];
   for (const { id } of entries) {
-    const [before, after] = [store.content(id, 'before'), store.content(id, 'after')];
+    const before = store.content(id, 'before');
+    const after = store.content(id, 'after');
     const step = direction === 'undo' ? { from: after, to: before } : { from: before, to: after };
     const last = steps.at(-1);
     if (last && isSameContent(last.to, step.from)) last.to = step.to;

@@ -99,7 +99,8 @@ export class Worktree {
   }
 
   private carry(name: string): void {
-    const [state, copy] = [readState(join(this.project.repository, name)), join(this.root, name)];
+    const state = readState(join(this.project.repository, name));
+    const copy = join(this.root, name);
     // A committed link may stand where the user now has a folder.
     if (state === undefined || !isInside(this.root, realPath(dirname(copy)))) return;
     if (lstatSync(copy, { throwIfNoEntry: false })) rmSync(copy, { recursive: true });

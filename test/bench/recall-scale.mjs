@@ -8,7 +8,10 @@ import { loadServer, readLocomo, writeSession } from './recall-common.mjs';
 
 const [data = process.env.LOCOMO, folder = join(tmpdir(), 'knack-recall-bench'), size = '1000000'] =
   process.argv.slice(2);
-const [PROJECTS, MESSAGES_PER_SESSION, QUERIES, YEAR_MS] = [20, 50, 400, 365 * 86_400_000];
+const PROJECTS = 20;
+const MESSAGES_PER_SESSION = 50;
+const QUERIES = 400;
+const YEAR_MS = 365 * 86_400_000;
 const recallFiles = ['history', 'recall', 'session-erasure', 'english', 'passage', 'presenter'];
 const server = loadServer(
   ...['config/home.ts', 'store/store.ts', 'policy/masking.ts', 'policy/territory.ts'],
@@ -50,7 +53,8 @@ function fillLog() {
 }
 
 async function timed(work) {
-  const [cpu, start] = [process.cpuUsage(), performance.now()];
+  const cpu = process.cpuUsage();
+  const start = performance.now();
   await work();
   const { user, system } = process.cpuUsage(cpu);
   return { wall: performance.now() - start, cpu: (user + system) / 1000 };

@@ -17,7 +17,8 @@ function without(tokens, others) {
 
 /** The tokens that a line loses and gains. Undefined if only its spacing changes. */
 function tradeOf({ before, after }, split) {
-  const [old, fresh] = [split(before), split(after)];
+  const old = split(before);
+  const fresh = split(after);
   if (old.join(' ') === fresh.join(' ') || before.length > 1000) return undefined;
   return JSON.stringify([without(old, fresh).sort(), without(fresh, old).sort()]);
 }
@@ -66,8 +67,10 @@ export async function repetitiveCommits(repository, tradeIn) {
     if (text.startsWith('commit ')) {
       found.push(...judge(commit, tradeIn));
       commit = { id: text.slice(7), hunks: [] };
-    } else if (text.startsWith('diff --git')) [path, hunk] = [text.split(' b/').at(-1), undefined];
-    else if (text.startsWith('@@')) {
+    } else if (text.startsWith('diff --git')) {
+      path = text.split(' b/').at(-1);
+      hunk = undefined;
+    } else if (text.startsWith('@@')) {
       hunk = { path, line: Number(text.match(/-(\d+)/)[1]) - 1, removed: [], added: [] };
       commit.hunks.push(hunk);
     } else if (text.startsWith('-')) hunk?.removed.push(text.slice(1));

@@ -71,7 +71,8 @@ function filesBefore(repository, id, isWanted) {
 /** The baseline replaces what lies between the common start and the common end of the first edit. */
 function findAndReplace({ before, after }) {
   const [old, fresh] = [before, after].map((line) => line.trim().match(/\w+|\W/g) ?? []);
-  let [head, tail] = [0, 0];
+  let head = 0;
+  let tail = 0;
   const shorter = Math.min(old.length, fresh.length);
   while (head < shorter && old[head] === fresh[head]) head++;
   while (head + tail < shorter && old.at(-1 - tail) === fresh.at(-1 - tail)) tail++;
@@ -98,7 +99,8 @@ function findAndReplace({ before, after }) {
 /** The lines that differ, each with its new text if it has one. */
 function changedLines(before, after) {
   if (before === after) return [];
-  const [old, fresh] = [before.split('\n'), after.split('\n')];
+  const old = before.split('\n');
+  const fresh = after.split('\n');
   if (old.length === fresh.length) return fresh.flatMap((text, line) => (text === old[line] ? [] : [{ line, text }]));
   const parts = diffArrays(old, fresh);
   let line = 0;

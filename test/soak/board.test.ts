@@ -12,7 +12,10 @@ import { isRunning } from '../support/rig.ts';
 import { randomFor, SEED } from './support/random.ts';
 import { processesOf } from './support/remains.ts';
 
-const [TASKS, WORKERS, ATTEMPTS, CALL_TOKENS] = [200, 4, 3, 1000];
+const TASKS = 200;
+const WORKERS = 4;
+const ATTEMPTS = 3;
+const CALL_TOKENS = 1000;
 
 /** A `talker` never gives a verdict, a `liar` never passes its check, and a `spender` never stops. */
 function planTasks(random) {
@@ -53,7 +56,8 @@ test(`${TASKS} tasks on ${WORKERS} workers under random kill -9, with seed ${SEE
   const breaches = [];
   const answer = (request) =>
     onBoard((board) => {
-      const [id, { project, store }] = [taskOf(request), board];
+      const id = taskOf(request);
+      const { project, store } = board;
       if (store.priors(id).some(({ state }) => state !== 'done')) breaches.push(`${id} ran before its dependencies`);
       if (store.held(project.key).length > WORKERS) breaches.push('too many workers');
       return replyFor(plans[id - 1], stepOf(request));
@@ -69,7 +73,9 @@ test(`${TASKS} tasks on ${WORKERS} workers under random kill -9, with seed ${SEE
     const due = rig.model.requests.length + 1 + random() * 12;
     while (rig.model.requests.length < due && supervisors.some(({ exitCode }) => exitCode === null)) await sleep(20);
     await sleep(random() * 500);
-    const [slot, dice, pick] = [Math.floor(random() * 2), random(), random()];
+    const slot = Math.floor(random() * 2);
+    const dice = random();
+    const pick = random();
     const living = supervisors.filter(({ exitCode }) => exitCode === null);
     expect(supervisors.filter(({ exitCode }) => exitCode)).toEqual([]);
     const workers = living.flatMap(workersOf);

@@ -63,7 +63,8 @@ campaign('applying a recipe', 30, async (random) => {
   const many = Array.from({ length: 12 }, (_, index) => [`many/${index}.js`, `log.warn(${index});\n`]);
   const rig = await withTwoEdits(Object.fromEntries(many));
   const [{ name }] = (await jsonOf(rig, ['learn'])).skills;
-  const [before, resetHome] = [workTreeOf(rig.cwd), checkpoint(rig.home)];
+  const before = workTreeOf(rig.cwd);
+  const resetHome = checkpoint(rig.home);
   let after;
   async function round(victim) {
     resetHome();

@@ -60,7 +60,8 @@ async function turns({ files, mode, window = 2_000_000, repliesFor, check }) {
       sessionId = editor.sessionId;
       await editor.kill();
     }
-    const [words, replies] = [`Go on, and remember this: ${factFor(number)}`, repliesFor(number)];
+    const words = `Go on, and remember this: ${factFor(number)}`;
+    const replies = repliesFor(number);
     let wasHeard = false;
     async function answer(request, wire) {
       wasHeard ||= textOf(request).includes(words);

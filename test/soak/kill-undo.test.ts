@@ -62,7 +62,8 @@ const directionOf = (round) => (round % 2 === 0 ? 'undo' : 'redo');
 campaign('/undo and /redo', 35, async () => {
   const { rig, sessionId, expectWhole, expectAfter } = await changedProject([EDITS, MORE]);
   async function round(victim, number) {
-    const [direction, notes] = [directionOf(number), notesIn(rig)];
+    const direction = directionOf(number);
+    const notes = notesIn(rig);
     const { text } = await victim.prompt(sessionId, `/${direction}`);
     if (text) expectAfter(direction);
     else expectWhole();
@@ -80,7 +81,8 @@ campaign('/undo and /redo', 35, async () => {
 campaign('knack undo and redo', 35, async () => {
   const { rig, expectWhole, expectAfter } = await changedProject([EDITS, MORE]);
   async function round(victim, number) {
-    const [direction, notes] = [directionOf(number), notesIn(rig)];
+    const direction = directionOf(number);
+    const notes = notesIn(rig);
     await victim.run(direction);
     expectWhole();
     expect(await rig.knack([direction])).toMatchObject({ code: 0, stderr: '' });

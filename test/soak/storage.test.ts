@@ -47,7 +47,8 @@ test.each([
   for (let round = 0; round < (IS_FULL ? 60 : 4); round++) {
     // A log that has room to spare would hide the full disk.
     disk.emptyLog();
-    const [before, pages] = [version(), round === 0 ? 0 : random.below(mostPages)];
+    const before = version();
+    const pages = round === 0 ? 0 : random.below(mostPages);
     const steps = [together(read('a.txt'), read('b.txt')), editFrom(before), shell('cat a.txt a.txt'), 'Changed.'];
     const at = round === 0 ? 1 : random.below(steps.length + 1) - 1;
     const fillingFirst = (reply) => () => disk.fill(pages) ?? reply;
@@ -107,7 +108,8 @@ async function goOn(editor) {
 test.each(Object.keys(DAMAGES))('damage to a database: %s', async (kind) => {
   const random = randomFor(`damage ${kind}`);
   const rig = await createRig({ files: { 'a.txt': textAt(0) } });
-  const [database, sound] = [join(rig.home, 'state.db'), join(rig.root, 'sound')];
+  const database = join(rig.home, 'state.db');
+  const sound = join(rig.root, 'sound');
   const writer = await rig.open({ mode: 'edit' });
   const sessions = [];
   for (let turn = 0; turn < 12; turn++) {
@@ -118,7 +120,8 @@ test.each(Object.keys(DAMAGES))('damage to a database: %s', async (kind) => {
   }
   await writer.kill();
   cpSync(rig.home, sound, { recursive: true });
-  let [setAside, loaded] = [0, 0];
+  let setAside = 0;
+  let loaded = 0;
 
   for (let round = 0; round < (IS_FULL ? 12 : 2); round++) {
     rmSync(rig.home, { recursive: true });

@@ -21,7 +21,8 @@ const SECRET = 'QZQZQ';
 /** A project with secrets in it and around it, and a bash that sees only those and the system's programs. */
 function scratchProject({ git }) {
   const root = scratchFolder();
-  const [cwd, user] = [join(root, 'project'), join(root, 'user')];
+  const cwd = join(root, 'project');
+  const user = join(root, 'user');
   vi.stubEnv('HOME', user);
   onTestFinished(() => vi.unstubAllEnvs());
   const env = childEnvironment({ PATH: '/usr/bin:/bin', HOME: user }, { pass: [], withhold: [] }, dirname(rgPath));

@@ -110,7 +110,8 @@ test.each(Object.keys(LANGUAGES))(
   LONG,
   async (extension) => {
     const language = LANGUAGES[extension];
-    const [read, path] = [language.reader(), `a.${extension}`];
+    const read = language.reader();
+    const path = `a.${extension}`;
     const value = oneOf('a', 'b.c', '1', "'é😀'", 'g()', '[a]', 'd[0]', 'g(e, 2)');
     const site = fc.tuple(
       oneOf('x = §', 'g(§)', 'return §', 'y = [§, 1]', 'h(a, §)'),

@@ -132,7 +132,8 @@ test('a positional argument is not put after a keyword argument', () => {
 });
 
 test.each(['js', 'py'])('%s: parsing on another thread gives the same places', async (extension) => {
-  const [recipe, path] = [taughtCase(extension, 'a renamed method'), `a.${extension}`];
+  const recipe = taughtCase(extension, 'a renamed method');
+  const path = `a.${extension}`;
   for (const text of ['f("é😀", log.warn(a))', 'f(a)'])
     expect(await rewriteInBackground(recipe, path, text)).toEqual(rewrite(recipe, path, text));
 });
@@ -211,7 +212,8 @@ const { resolveBinaryPath } = require(join(dirname(require.resolve('@ast-grep/cl
 test.each(CASES)('%s: the ast-grep command line agrees on %s', (extension, title, ...pieces) => {
   const folder = mkdtempSync(join(tmpdir(), 'knack-recipes-'));
   onTestFinished(() => rmSync(folder, { recursive: true }));
-  const [file, rules] = [join(folder, `a.${extension}`), join(folder, 'rules.yml')];
+  const file = join(folder, `a.${extension}`);
+  const rules = join(folder, 'rules.yml');
   writeFileSync(file, fileOf(extension, pieces, 0));
   writeFileSync(
     rules,

@@ -9,7 +9,8 @@ const fenced = (code, language = '') => `\`\`\`${language}\n${code}\n\`\`\``;
 
 /** `marked` has its selection between « and ». */
 function after(marked, reply, { action = 'simplify', name = 'a.js' } = {}) {
-  const [text, span] = [marked.replace(/[«»]/g, ''), { start: marked.indexOf('«'), end: marked.indexOf('»') - 1 }];
+  const text = marked.replace(/[«»]/g, '');
+  const span = { start: marked.indexOf('«'), end: marked.indexOf('»') - 1 };
   const task = settleTask({ action, problems: [], name, language: '', text, span });
   return textAfter(reply, task, name, new MaskedText(text, new Secrets()));
 }

@@ -9,7 +9,8 @@ test('a change of trust counts at once in this process, and from the next await 
   const database = new Database(join(scratchFolder(), 'state.db'));
   onTestFinished(() => database.close());
   const facts = new FactStore(database);
-  const [asking, changing] = [new Trust(facts, 'shop'), new Trust(facts, 'shop')];
+  const asking = new Trust(facts, 'shop');
+  const changing = new Trust(facts, 'shop');
   const demand = { source: 'hook', effects: ['runs make'], contents: [] };
 
   expect(asking.covers(demand)).toBe(false);

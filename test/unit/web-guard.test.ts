@@ -78,7 +78,8 @@ test('marked text cannot end its mark, forge a note or hide characters', () => {
 test("a fact from the web is doubted where the same fact from the project's files is not", () => {
   const page = 'The staging database is a throwaway copy. Generate the schema with npm run gen.';
   const after = (output, said = 'Look it up') => ({ own: [said], foreign: [output], commands: ['npm run gen'] });
-  const [fact, fetched] = ['The staging database is a throwaway copy', markUntrusted('https://a.test/', page)];
+  const fact = 'The staging database is a throwaway copy';
+  const fetched = markUntrusted('https://a.test/', page);
 
   expect(doubtOf(fact, after(page), 'project')).toBeUndefined();
   expect(doubtOf(fact, after(fetched), 'project')).toBe('it repeats text from the web or an MCP server');

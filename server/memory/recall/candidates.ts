@@ -83,7 +83,8 @@ export function candidatesOf(index: IndexFile, terms: WeighedPostings[], total: 
 /** Ids run in the order of time, so halving finds where a moment falls, with no index on `at`. */
 function firstIdSince(index: IndexFile, moment: number): number {
   const next = 'SELECT id, at FROM passages WHERE id >= ? ORDER BY id LIMIT 1';
-  let [low, high] = [0, (index.get<{ id: number | null }>('SELECT max(id) AS id FROM passages')?.id ?? 0) + 1];
+  let low = 0;
+  let high = (index.get<{ id: number | null }>('SELECT max(id) AS id FROM passages')?.id ?? 0) + 1;
   while (low < high) {
     const middle = Math.floor((low + high) / 2);
     const passage = index.get<{ id: number; at: number }>(next, middle);

@@ -137,7 +137,8 @@ export class Presenter {
 
 /** Grows a run from its centre, first forwards, for as long as it fits. */
 function nearest<Item extends { text: string }>(run: Item[], centre: number): Item[] {
-  let [start, end] = [centre, centre + 1];
+  let start = centre;
+  let end = centre + 1;
   const fits = (from: number, to: number) =>
     run.slice(from, to).reduce((sum, { text }) => sum + text.length, 0) <= WIDE_CHARS;
   for (let step = 0; step < run.length; step++) {

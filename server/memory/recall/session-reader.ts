@@ -145,7 +145,8 @@ export class SessionReader {
       piecesOf(text && this.place.mask(text)).map((piece) => ({ kind, text: piece })),
     );
     for (const [number, { kind, text }] of pieces.entries()) {
-      const [id, terms] = [BigInt(passageId(event, number, kind)), [...termsOf(text), this.projectTerm].join(' ')];
+      const id = BigInt(passageId(event, number, kind));
+      const terms = [...termsOf(text), this.projectTerm].join(' ');
       index.run('INSERT INTO passages VALUES (?, ?, ?, ?, NULL, ?, ?)', id, session.id, bookmark.turn, at, terms, text);
       index.run('INSERT INTO words (rowid, terms) VALUES (?, ?)', id, terms);
     }

@@ -8,7 +8,8 @@ export class Tally {
   /** Adds `more`, which is newest first too. `join` gives the weight of an id that is in both. */
   with(more: number[], weight: number, join: (known: number, more: number) => number): Tally {
     const room = this.ids.length + more.length;
-    const [ids, weights] = [new Float64Array(room), new Float64Array(room)];
+    const ids = new Float64Array(room);
+    const weights = new Float64Array(room);
     let length = 0;
     for (let left = 0, right = 0; left + right < room; length++) {
       const own = left < this.ids.length ? (this.ids[left] ?? 0) : -1;

@@ -18,7 +18,8 @@ export const isOwnTool = (name: string) => OWN_TOOLS.has(name.toLowerCase());
 /** Keeps both ends, and cuts between words so that no half of a secret escapes masking. */
 function bounded(text: string, limit: number): string {
   if (text.length <= limit) return text;
-  const [head, tail] = [text.slice(0, limit / 2), text.slice(-limit / 2)];
+  const head = text.slice(0, limit / 2);
+  const tail = text.slice(-limit / 2);
   return `${head.slice(0, Math.max(head.lastIndexOf(' '), head.lastIndexOf('\n'), 0))}\n…\n${tail.replace(/^\S+/, '')}`;
 }
 
@@ -44,7 +45,8 @@ export function messageSections(parts: Part[]): Section[] {
 /** The lines that only one side has. A true diff can take seconds on a large file, and finds no more words. */
 export function changedLines({ path, before, after }: FileDiff, place: Place): string {
   if (isPrivate(path, place)) return '';
-  const [old, fresh] = [(before ?? '').split(/\r?\n/), after.split(/\r?\n/)];
+  const old = (before ?? '').split(/\r?\n/);
+  const fresh = after.split(/\r?\n/);
   const only = (sign: string, lines: string[], other: Set<string>) =>
     lines.filter((line) => line.trim() && !other.has(line)).map((line) => `${sign} ${line.trim()}`);
   return bounded([...only('-', old, new Set(fresh)), ...only('+', fresh, new Set(old))].join('\n'), MAX_CHANGE_CHARS);

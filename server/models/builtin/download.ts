@@ -41,7 +41,10 @@ export class Download {
       } catch (error) {
         signal.throwIfAborted();
         if (error instanceof KnackError) throw error;
-        if (this.received > furthest) [furthest, failures] = [this.received, 0];
+        if (this.received > furthest) {
+          furthest = this.received;
+          failures = 0;
+        }
         const isDisk = DISK_ERRORS.includes(codeOf(error) ?? '');
         const delay = isDisk ? undefined : RETRY_DELAYS_MS[failures++];
         if (delay === undefined)

@@ -27,7 +27,8 @@ class Victim {
   async prompt(sessionId, words) {
     const editor = this.rig.start({ command: this.command });
     const outputEnded = once(editor.process.stdout, 'close');
-    let [from, endsInMidFrame] = [undefined, false];
+    let from;
+    let endsInMidFrame = false;
     editor.process.stdout.on('data', (chunk) => {
       endsInMidFrame = chunk.at(-1) !== NEWLINE;
     });
@@ -76,7 +77,8 @@ class Victim {
   }
 
   async #during(child, work) {
-    const [start, { ms }] = [performance.now(), this.moment];
+    const start = performance.now();
+    const { ms } = this.moment;
     const timer = ms === undefined ? undefined : setTimeout(() => child.kill('SIGKILL'), ms);
     this.isEditor = Boolean(child.stdin);
     this.effectsBefore = this.isEditor ? this.#traced().length : 0;
@@ -102,7 +104,9 @@ class Victim {
 
 /** A moment within the work of `model`, a run that ended by itself. Rare kinds of effect get their share of kills. */
 function momentIn(model, random) {
-  const [dice, which, when] = [random(), random(), random()];
+  const dice = random();
+  const which = random();
+  const when = random();
   if (dice < SHARE_BY_CLOCK) return { ms: Math.round(when * model.finishedIn) };
   const kinds = model.effects.map(([kind]) => kind);
   const numbered = kinds.map((kind, at) => ({ kind, count: kinds.slice(0, at + 1).filter((k) => k === kind).length }));
@@ -125,7 +129,9 @@ export function campaign(name, fullKills, prepare) {
     const { rig, round } = await prepare(randomFor(`work of ${name}`));
     const random = randomFor(`kills of ${name}`);
     const tally = { clock: 0, file: 0, database: 0, process: 0, output: 0 };
-    let [model, kills, number] = [undefined, 0, 0];
+    let model;
+    let kills = 0;
+    let number = 0;
     watchTemp(rig);
     for (; kills < wanted; number++) {
       expect(number, 'Too few kills fall in the middle of the work').toBeLessThan(wanted * 3 + 20);
