@@ -4,6 +4,7 @@ import { proposeEnds } from './ends.ts';
 import { allOf } from './facts.ts';
 import { isComment, isList, isMember, isName, isProse } from './kinds.ts';
 import { familyOf } from './languages.ts';
+import { distinct, groupBy } from './lists.ts';
 import { withoutCaptures } from './partners.ts';
 import type { Proposal } from './proposal.ts';
 import { proposeProse } from './prose.ts';
@@ -11,7 +12,7 @@ import { type Scoped, scope } from './scope.ts';
 import type { Site } from './sites.ts';
 import type { Node } from './syntax.ts';
 import { proposeTemplate } from './template.ts';
-import { distinct, groupBy, isCompound, isWord, valuesOf } from './tokens.ts';
+import { isCompound, isWord, valuesOf } from './tokens.ts';
 
 /** More sites than this add time and no knowledge. */
 const MAX_SITES = 60;
@@ -22,7 +23,8 @@ function proposalsFor(sites: Site[]): Proposal[] {
   const { node } = sites[0] as Site;
   if (isProse(node))
     return [proposeProse(sites) ?? proposeTemplate(sites)].filter((proposal) => proposal !== undefined);
-  const [ends, template] = [proposeEnds(sites), proposeTemplate(sites)];
+  const ends = proposeEnds(sites);
+  const template = proposeTemplate(sites);
   const changesLength = sites.some(
     (site) => site.file.versions.get(site.node)?.named.length !== site.node.named.length,
   );

@@ -1,9 +1,10 @@
 import { isComment, isProse } from './kinds.ts';
 import { splice } from './layout.ts';
+import { distinct, without } from './lists.ts';
 import type { Scoped } from './scope.ts';
 import type { Site } from './sites.ts';
 import { contains, type Node } from './syntax.ts';
-import { distinct, without, wordsOf } from './tokens.ts';
+import { wordsOf } from './tokens.ts';
 
 const MAX_NAME_LENGTH = 48;
 const MAX_CODE_LENGTH = 70;
@@ -54,11 +55,13 @@ export function describe(parts: Scoped[]): { name: string; description: string }
     }),
   );
   const isAllProse = parts.every(({ sites }) => sites.every((site) => isProse(site.node)));
-  const where = isAllProse ? (isComment(node) ? ' comments' : ' strings') : '';
+  const prose = isComment(node) ? ' comments' : ' strings';
+  const where = isAllProse ? prose : '';
   const description = `Rewrites ${phrases.slice(0, 3).join(' and ')} in ${node.tree.language}${where}.`;
 
   const [old = [], fresh = []] = inContext(main).map((code) => wordsOf(code).filter((word) => !/^[A-Z]$/.test(word)));
-  const [lost, gained] = [without(old, fresh), without(fresh, old)];
+  const lost = without(old, fresh);
+  const gained = without(fresh, old);
   let words = ['rewrite', ...(old.length > 0 ? old : [node.kind])];
   const isRemoval = main.summary[1].length < main.summary[0].length && (main.sites[0] as Site).gained.length === 0;
   if (lost.length > 0 && (gained.length > 0 || isRemoval))

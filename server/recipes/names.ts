@@ -1,8 +1,9 @@
 // Tells the uses of one name from its namesakes: a variable is no field, and a lifetime no variable.
 import { allOf, kindRule, textRule } from './facts.ts';
 import { isFunction, isKey, isMember, isNamespace, isToken, NAME_KINDS } from './kinds.ts';
+import { areEqual, distinct } from './lists.ts';
 import { hasKind, kindsIn, type Node, type Rule } from './syntax.ts';
-import { areEqual, distinct, isCompound } from './tokens.ts';
+import { isCompound } from './tokens.ts';
 
 const MEMBER_KINDS = 'field_identifier property_identifier';
 const BINDING = /parameter|declarator$|^let_declaration$|_pattern$|^var_spec$|^for_|^catch_clause$/;
@@ -78,7 +79,8 @@ export function namesakesRule(nodes: Node[], isRename: boolean): Rule {
   }
   const isDistinctive = isRename && (isCompound(text) || /^[A-Z]/.test(text));
   const allKinds = distinct([...ownKinds, ...kindsIn(language, NAME_KINDS)]);
-  const [members, bare] = [nodes.filter(isMemberName), nodes.filter((node) => !isMemberName(node))];
+  const members = nodes.filter(isMemberName);
+  const bare = nodes.filter((node) => !isMemberName(node));
   const memberKinds = kindsIn(language, MEMBER_KINDS);
 
   if (nodes.every(isLocal)) {

@@ -15,7 +15,8 @@ const PIECES = /"""[\s\S]*?"""|'{3}[\s\S]*?'{3}|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\\
 
 /** The code with all its brackets and strings emptied. */
 export function outsideBrackets(code: string): string {
-  let [depth, rest] = [0, ''];
+  let depth = 0;
+  let rest = '';
   for (const piece of code.match(PIECES) ?? []) {
     if (/^[)\]}]$/.test(piece)) depth--;
     if (depth === 0) rest += piece.length > 1 ? '""' : piece;
@@ -38,6 +39,16 @@ const isInLoopHead = (node: Node) => isWithin(node, ({ kind }) => kind === 'for_
 const isInFormatString = (node: Node) => isPython(node.tree) && isWithin(node, ({ kind }) => kind === 'string');
 const isInBrackets = (node: Node) =>
   isWithin(node, ({ children }) => children.some(({ kind, start }) => /^[([{]$/.test(kind) && start < node.start));
+
+/** In `f"{w := a}"` the grammar sees an assignment, where Python sees the format `= a`. Only its braces hold code. */
+export function isFormatText(node: Node): boolean {
+  const { tree } = node;
+  if (!isPython(tree) || !tree.text.includes(':=')) return false;
+  return isWithin(node, ({ kind, start }) => {
+    const bare = kind === 'interpolation' ? outsideBrackets(tree.text.slice(start + 1, node.end)) : '';
+    return bare.includes(':=') && !bare.endsWith('{');
+  });
+}
 
 /** Whether what replaces the node may need parentheses. */
 export const isExposed = (node: Node, replacement: string): boolean =>
@@ -100,7 +111,8 @@ function clashes(span: Span, node: Node): boolean {
   }
   if (!isPython(tree)) return false;
   if (/\bawait\s+$/.test(before) && /^lambda\b/.test(bare)) return true;
-  if (node.kind === 'string' || isInFormatString(node)) if (before.endsWith('{') && /^\{|:/.test(bare)) return true;
+  const opensField = before.endsWith('{') && (node.kind === 'string' || isInFormatString(node));
+  if (opensField && /^\{|:/.test(bare)) return true;
   return breaksStatement(
     tree.text.slice(span.start, span.end),
     tree.around({ start: span.start, end: span.start + 1 }),

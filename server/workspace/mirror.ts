@@ -6,13 +6,13 @@ import type { Territory } from '../policy/territory.ts';
 import { type Entry, type Listing, RemoteFolder } from '../shell/remote-folder.ts';
 import type { SshHost } from '../shell/ssh.ts';
 import type { FileState } from '../store/changes.ts';
-import { withExecutable } from './command-watch.ts';
 import {
   MAX_EDIT_BYTES,
   missingFolder,
   newFileMode,
   readState,
   removeEmptyFolders,
+  withExecutable,
   withFileLock,
   writeWhole,
 } from './disk.ts';
@@ -108,7 +108,8 @@ class Exchange {
     const incoming: string[] = [];
     // Children come first, so that a folder is empty by the time that it is removed.
     for (const path of all.sort().reverse()) {
-      const [here, there] = [this.local.get(path), listing.get(path)];
+      const here = this.local.get(path);
+      const there = listing.get(path);
       const [wasHere = '', wasThere = ''] = this.agreed.get(path) ?? [];
       if (stampOf(here) === wasHere && stampOf(there) === wasThere) continue;
       if (isGenerated(path) || !this.isShared(path) || !(here || there)) this.agreed.delete(path);
@@ -155,7 +156,8 @@ class Exchange {
 
   /** Makes the host's change here, or gives the list of those that were not made for the same reason. */
   private accept(path: string, real: string, bytes: Buffer | null): string[] | undefined {
-    const [here, there] = [entryAt(real), this.remote.get(path)];
+    const here = entryAt(real);
+    const there = this.remote.get(path);
     // A link, or another spelling of a name, leads to a file that the host did not mean.
     const resolved = here?.kind === 'link' ? join(realPath(join(real, '..')), basename(real)) : realPath(real);
     if (resolved !== real) return this.refused;
@@ -180,10 +182,10 @@ class Exchange {
   private write(path: string, after: FileState): void {
     const { journal, command } = this.occasion;
     const before = readState(path);
-    const confirm =
-      before === undefined || (after && after.bytes.length > MAX_EDIT_BYTES)
-        ? void journal.leaveOut({ kind: 'file', subject: path })
-        : journal.intend({ path, before, after, command, madeFolder: missingFolder(path) });
+    let confirm: ((after: FileState) => void) | undefined;
+    if (before === undefined || (after && after.bytes.length > MAX_EDIT_BYTES))
+      journal.leaveOut({ kind: 'file', subject: path });
+    else confirm = journal.intend({ path, before, after, command, madeFolder: missingFolder(path) });
     if (after) writeWhole(path, after.bytes, after.mode);
     else rmSync(path);
     confirm?.(after);

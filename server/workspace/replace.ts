@@ -8,6 +8,7 @@ export interface Replaced {
 }
 
 const SHOWN_LINES = 20;
+const SPACES_PER_TAB = 4;
 const indentOf = (line: string) => line.match(/^[ \t]*/)?.[0] ?? '';
 
 function ambiguous(lines: number[], total: number): KnackError {
@@ -63,25 +64,27 @@ function indentMapping(wanted: string[], found: string[]): ((indent: string) => 
   const pairs = wanted
     .flatMap((line, index) => (line.trim() ? { from: indentOf(line), to: indentOf(found[index] ?? '') } : []))
     .sort((a, b) => a.from.length - b.from.length);
-  const [low, high] = [pairs[0], pairs.at(-1)];
+  const low = pairs[0];
+  const high = pairs.at(-1);
   const nestsAlike = pairs.every(({ from, to }, index) => {
     const previous = pairs[index - 1] ?? { from, to };
     return Math.sign(from.length - previous.from.length) === Math.sign(to.length - previous.to.length);
   });
   if (!low || !high || !nestsAlike) return undefined;
 
-  const span = high.from.length - low.from.length;
-  const isOtherKind = low.from && low.to && low.from[0] !== low.to[0];
+  /** How many of the file's blanks stand for one of the model's. */
+  const scaleOf = (given: string | undefined, blank: string): number => {
+    const span = high.from.length - low.from.length;
+    if (span > 0) return (high.to.length - low.to.length) / span;
+    if (low.from && low.to && low.from[0] !== low.to[0]) return low.to.length / low.from.length;
+    if (given === blank) return 1;
+    return blank === '\t' ? 1 / SPACES_PER_TAB : SPACES_PER_TAB;
+  };
   return (indent) => {
     const known = pairs.find(({ from }) => from === indent);
     if (known) return known.to;
     const blank = high.to[0] ?? indent[0] ?? ' ';
-    const usual = blank === indent[0] ? 1 : blank === '\t' ? 1 / 4 : 4;
-    const scale = span
-      ? (high.to.length - low.to.length) / span
-      : isOtherKind
-        ? low.to.length / low.from.length
-        : usual;
+    const scale = scaleOf(indent[0], blank);
     return blank.repeat(Math.max(0, low.to.length + Math.round((indent.length - low.from.length) * scale)));
   };
 }
@@ -90,12 +93,16 @@ function nearest(lines: string[], wanted: string[]): string {
   const wordsOf = (line: string) => line.match(/[\p{L}\p{N}_]+/gu) ?? [];
   const probes = wanted.slice(0, SHOWN_LINES).map((line) => new Set(wordsOf(line)));
   const words = lines.map((line) => [...new Set(wordsOf(line.slice(0, 500)))]);
-  let [best, bestScore] = [0, 0];
+  let best = 0;
+  let bestScore = 0;
   for (const start of lines.keys()) {
     let score = 0;
     for (const [index, probe] of probes.entries())
       for (const word of words[start + index] ?? []) if (probe.has(word)) score++;
-    if (score > bestScore) [best, bestScore] = [start, score];
+    if (score > bestScore) {
+      best = start;
+      bestScore = score;
+    }
   }
   if (bestScore === 0) return 'Read the file again and copy the text exactly.';
   const excerpt = lines.slice(best, best + probes.length + 2).map((line) => line.slice(0, 300));

@@ -21,7 +21,8 @@ const SECRET = 'QZQZQ';
 /** A project with secrets in it and around it, and a bash that sees only those and the system's programs. */
 function scratchProject({ git }) {
   const root = scratchFolder();
-  const [cwd, user] = [join(root, 'project'), join(root, 'user')];
+  const cwd = join(root, 'project');
+  const user = join(root, 'user');
   vi.stubEnv('HOME', user);
   onTestFinished(() => vi.unstubAllEnvs());
   const env = childEnvironment({ PATH: '/usr/bin:/bin', HOME: user }, { pass: [], withhold: [] }, dirname(rgPath));
@@ -95,6 +96,7 @@ const wrapper = fc.oneof(
   oneOf(
     ...['( @ )', '{ @; }', 'echo $( @ )', 'echo "$( @ )"', 'cat <(@)', 'if true; then @; fi', 'for a in 1; do @; done'],
     ...['f() { @; }; f', 'a=$( @ )', '@ 2>&1', '@ # a\ntrue', 'case a in a) @;; esac', 'while true; do @; break; done'],
+    ...['echo $(( @ ) )', '(( @ ) )'],
   ).map((frame) => (command) => frame.replace('@', () => command)),
   oneOf('bash -c', 'sh -ec', 'eval', 'env A=1 bash -c', 'timeout 5 sh -c', 'nohup bash -lc').map(
     (program) => (command) => `${program} ${quoted(command)}`,

@@ -8,7 +8,8 @@ export class Tally {
   /** Adds `more`, which is newest first too. `join` gives the weight of an id that is in both. */
   with(more: number[], weight: number, join: (known: number, more: number) => number): Tally {
     const room = this.ids.length + more.length;
-    const [ids, weights] = [new Float64Array(room), new Float64Array(room)];
+    const ids = new Float64Array(room);
+    const weights = new Float64Array(room);
     let length = 0;
     for (let left = 0, right = 0; left + right < room; length++) {
       const own = left < this.ids.length ? (this.ids[left] ?? 0) : -1;
@@ -25,9 +26,11 @@ export class Tally {
   highest(count: number, scale: (id: number) => number): number[] {
     const scaled = this.weights.map((weight, place) => weight * scale(this.ids[place] ?? 0));
     const floor = scaled.slice().sort().at(-count) ?? 0;
-    const [above, level]: [number[], number[]] = [[], []];
+    const above: number[] = [];
+    const level: number[] = [];
     scaled.forEach((weight, place) => {
-      if (weight >= floor) (weight > floor ? above : level).push(this.ids[place] ?? 0);
+      if (weight > floor) above.push(this.ids[place] ?? 0);
+      else if (weight === floor) level.push(this.ids[place] ?? 0);
     });
     return [...above, ...level.slice(0, count - above.length)];
   }
