@@ -1,10 +1,10 @@
-// KNACK_SOAK_SEED picks the mixes, and KNACK_SOAK_MIXES says how many.
+// SEED picks the mixes, and KNACK_SOAK_MIXES says how many.
 import { expect, test } from 'vitest';
 import { liveADay, mixOf } from '../support/saved-files.ts';
 import { CLEAN, SINGLE_CHANGES } from '../support/saved-forms.ts';
 
-const { KNACK_SOAK_SEED = 2, KNACK_SOAK_MIXES = 3 } = process.env;
-const seeds = Array.from({ length: Number(KNACK_SOAK_MIXES) }, (_, index) => Number(KNACK_SOAK_SEED) + index);
+const { SEED = 2, KNACK_SOAK_MIXES = 3 } = process.env;
+const seeds = Array.from({ length: Number(KNACK_SOAK_MIXES) }, (_, index) => Number(SEED) + index);
 let clean;
 
 async function expectAsClean(formOf) {
