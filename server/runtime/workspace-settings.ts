@@ -3,6 +3,7 @@ import { messageOf } from '../config/errors.ts';
 import { readSettingsFile } from '../config/home.ts';
 import type { Hook, HookEvent } from '../config/hooks-schema.ts';
 import type { ServerAddress, ServerSettings } from '../config/mcp-schema.ts';
+import { scheduleSettings } from '../config/schedules-schema.ts';
 import type { Config } from '../config/schema.ts';
 import { type ConfigEntry, narrows, readEntries, withEntries } from '../config/workspace-config.ts';
 import { displayPath, isInside, realPath } from '../policy/paths.ts';
@@ -21,7 +22,7 @@ export interface WorkspaceSettings {
   warning?: string;
   /** Those keys; all of them if a file did not load. */
   unapplied?: string[] | 'all';
-  /** The part of the warning that is about files that are left out. */
+  /** The part of the warning that no trust can mend. */
   problem?: string;
 }
 
@@ -31,6 +32,8 @@ interface Layer {
   hooks?: [HookEvent, Hook][];
   demand?: Demand;
   waiting?: string[];
+  /** Tells of the keys that count only in the home. */
+  misplaced?: string;
   problem?: string;
 }
 
@@ -81,32 +84,46 @@ function hooksIn(entries: ConfigEntry[], folder: string, { repository, workspace
     );
 }
 
+const keyOf = ({ path }: ConfigEntry) => path.join('.');
+const effectOf = (entry: ConfigEntry) => `sets ${keyOf(entry)}: ${JSON.stringify(entry.value)}`;
+const isForHome = ({ path: [key = ''] }: ConfigEntry) => Object.hasOwn(scheduleSettings, key);
+
+function misplacedWarning(source: string, entries: ConfigEntry[]): string | undefined {
+  if (entries.length === 0) return undefined;
+  return `${source} sets ${entries.map(keyOf).join(', ')}, which has no effect in a workspace. Move that to the config.yaml in Knack's home.`;
+}
+
 /**
  * Lays a file over the settings `below` it: what narrows at once, and the rest if the user trusts it. What narrows is
  * judged by the user's own settings, so that trusting one file does not change what another asks for.
  */
 async function applyFile(file: string, below: Config, own: Config, project: Project, trust: Trust): Promise<Layer> {
-  const entries = await readEntries(readWorkspaceFile(file, project), file);
-  const widening = entries.filter((entry) => !narrows(entry, own));
-  const effects = widening.map(({ path, value }) => `sets ${path.join('.')}: ${JSON.stringify(value)}`);
-  const [servers, folder] = [serversIn(entries, own), dirname(dirname(file))];
+  const written = await readEntries(readWorkspaceFile(file, project), file);
+  const entries = written.filter((entry) => !isForHome(entry));
+  const widens = (entry: ConfigEntry) => !narrows(entry, own);
+  const folder = dirname(dirname(file));
+  const servers = serversIn(entries, own);
   const hooks = hooksIn(entries, folder, project);
   const contents = [
     ...servers.flatMap(([, server]) => scriptHashes(server, folder, project)),
     ...hooks.flatMap(([, { origin }]) => origin?.scripts ?? []),
   ];
   const source = displayPath(project.repository, file);
-  const demand = effects.length > 0 ? { source, effects, contents } : undefined;
+  const misplaced = misplacedWarning(source, written.filter(isForHome));
+  const demandOf = (keys: ConfigEntry[]): Demand => ({ source, effects: keys.filter(widens).map(effectOf), contents });
+  // Earlier versions had the user trust the home's keys with the rest, and that trust still holds.
+  const asked = misplaced && trust.covers(demandOf(written)) ? written : entries;
+  const demand = entries.some(widens) ? demandOf(asked) : undefined;
   if (demand && !trust.covers(demand)) {
-    const narrowing = entries.filter((entry) => !widening.includes(entry));
-    return { config: withEntries(below, narrowing), demand, waiting: widening.map(({ path }) => path.join('.')) };
+    const narrowing = entries.filter((entry) => !widens(entry));
+    return { config: withEntries(below, narrowing), demand, waiting: entries.filter(widens).map(keyOf), misplaced };
   }
   const config = withEntries(below, entries);
   for (const [name, server] of servers) {
     const { enabled, tools } = config.mcp_servers[name] ?? server;
     config.mcp_servers[name] = { ...server, enabled, tools, cwd: server.cwd ?? folder };
   }
-  return { config, hooks, demand };
+  return { config, hooks, demand, misplaced };
 }
 
 function warningOf({ demand, waiting, problem }: Layer): string | undefined {
@@ -156,11 +173,12 @@ export async function applyWorkspaceConfig(
   const hooks = structuredClone(own.hooks);
   for (const [event, hook] of layers.flatMap((layer) => layer.hooks ?? [])) hooks[event].push(hook);
   const problem = joined(layers.map((layer) => layer.problem));
+  const misplaced = layers.map((layer) => layer.misplaced);
   return {
     config: { ...config, hooks },
     demands: layers.flatMap(({ demand }) => demand ?? []),
-    warning: joined([...layers.map(warningOf), hiding]),
+    warning: joined([...layers.map(warningOf), ...misplaced, hiding]),
     unapplied: problem ? 'all' : layers.flatMap(({ waiting }) => waiting ?? []),
-    problem: joined([problem, hiding]),
+    problem: joined([problem, ...misplaced, hiding]),
   };
 }
