@@ -21,6 +21,9 @@ export class ApiError extends Error {
   }
 }
 
+/** What a client sent, as an error may repeat it. */
+export const quoted = (text: string) => JSON.stringify(text.slice(0, 100));
+
 const BY_KIND: Record<ErrorKind, [status: number, code: string]> = {
   invalid: [400, 'invalid_request'],
   not_found: [404, 'not_found'],

@@ -2,9 +2,7 @@
 
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
-import { jsonExcess } from '../../../protocol/json-limits.ts';
-import { parseJson } from '../../config/validate.ts';
-import { ApiError } from './errors.ts';
+import { ApiError, quoted } from './errors.ts';
 
 export interface Admission {
   key: string;
@@ -15,10 +13,7 @@ export interface Admission {
 }
 
 const LOOPBACK_NAMES = ['127.0.0.1', 'localhost', '[::1]'];
-const MAX_BODY_MIB = 16;
-const MAX_BODY_BYTES = MAX_BODY_MIB * 1024 * 1024;
 
-export const quoted = (text: string) => JSON.stringify(text.slice(0, 100));
 const digest = (text: string) => createHash('sha256').update(text).digest();
 
 /** The port is not compared, since a tunnel changes it. */
@@ -40,25 +35,4 @@ export function checkKey({ headers }: IncomingMessage, { key }: Admission): void
   if (given && timingSafeEqual(digest(given), digest(key))) return;
   const remedy = 'Send the value of KNACK_API_KEY as "Authorization: Bearer KEY".';
   throw new ApiError(401, 'invalid_api_key', `The API key is ${given ? 'wrong' : 'missing'}. ${remedy}`);
-}
-
-export async function readJson(request: IncomingMessage): Promise<unknown> {
-  const tooLarge = () =>
-    new ApiError(413, 'request_too_large', `The request is over ${MAX_BODY_MIB} MiB. Send fewer or smaller images.`);
-  if (Number(request.headers['content-length']) > MAX_BODY_BYTES) throw tooLarge();
-  const chunks: Buffer[] = [];
-  let bytes = 0;
-  // The connection has to outlast the refusal, or the client would never read it.
-  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
-    bytes += chunk.length;
-    if (bytes > MAX_BODY_BYTES) throw tooLarge();
-    chunks.push(chunk);
-  }
-  const text = new TextDecoder().decode(Buffer.concat(chunks));
-  const excess = jsonExcess(text);
-  if (excess) throw new ApiError(413, 'request_too_large', `The request ${excess}. Send less at once.`);
-  const value = parseJson(text);
-  if (value === undefined)
-    throw new ApiError(400, 'invalid_json', 'The body of the request is not JSON. Send an object with "messages".');
-  return value;
 }

@@ -2,8 +2,7 @@
 import * as z from 'zod/mini';
 import { validate } from '../../config/validate.ts';
 import type { Part } from '../../store/events.ts';
-import { ApiError } from './errors.ts';
-import { quoted } from './guards.ts';
+import { ApiError, quoted } from './errors.ts';
 
 export const MODEL_NAME = 'knack';
 const MAX_MESSAGES = 5000;

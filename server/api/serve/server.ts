@@ -3,11 +3,12 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import { Budget } from '../../agent/budget.ts';
 import { codeOf, KnackError, messageOf } from '../../config/errors.ts';
+import { readJson } from './body.ts';
 import { doChore, isChore } from './chores.ts';
 import { Completion, sendError, sendJson, unixTime } from './completion.ts';
 import { Conversations, type Site } from './conversations.ts';
-import { ApiError, asApiError } from './errors.ts';
-import { type Admission, checkHost, checkKey, checkOrigin, quoted, readJson } from './guards.ts';
+import { ApiError, asApiError, quoted } from './errors.ts';
+import { type Admission, checkHost, checkKey, checkOrigin } from './guards.ts';
 import { checkModel, MODEL_NAME, readChatRequest } from './request.ts';
 
 const LOOPBACK = '127.0.0.1';
