@@ -62,6 +62,12 @@ export class Budget {
     return () => new Budget({ ...this.limits, steps, turn_cost }, this.usage, this);
   }
 
+  /** For a call outside a turn, which cannot pause. */
+  assertUnderCaps(): void {
+    const limit = this.reached();
+    if (limit) throw new KnackError('failed', `${limit.text} Raise the cap in config.yaml.`);
+  }
+
   /** The limit that forbids another step, if any. The caps count what every process on this home has spent. */
   reached(): Limit | undefined {
     const { limits } = this;

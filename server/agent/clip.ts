@@ -26,19 +26,20 @@ export function clip(text: string, tokens: number, advice = ''): string {
     tail = tail.slice(Math.ceil(tail.length * 0.1));
   }
   const lines = lineCount(text);
-  const [first, last] = [lineCount(head), lines - lineCount(tail) + 1];
+  const first = lineCount(head);
+  const last = lines - lineCount(tail) + 1;
   const what = last > first ? `Lines ${first}-${last} of ${lines}` : 'Text';
   const mark = `[${what} cut to fit the context window.${advice && ` ${advice}`}]`;
   return `${head}\n${mark}\n${tail}`.replace(LONE_SURROGATE, '');
 }
 
 /** The largest cap on each size that keeps their sum within the budget; Infinity if they fit as they are. */
-export function fairShare(sizes: number[], budget: number): number {
+export function fairShare(sizes: number[], budget: number, least = SMALLEST_CLIP): number {
   const sorted = [...sizes].sort((a, b) => a - b);
   let left = budget;
   for (const [index, size] of sorted.entries()) {
     const share = Math.floor(left / (sorted.length - index));
-    if (size > share) return Math.max(share, SMALLEST_CLIP);
+    if (size > share) return Math.max(share, least);
     left -= size;
   }
   return Infinity;

@@ -1,15 +1,9 @@
-import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { KnackError } from '../config/errors.ts';
 import type { Environment } from '../config/home.ts';
 import type { Config, Mode } from '../config/schema.ts';
-import { bashParser } from '../policy/bash-parser.ts';
-import { scanScript } from '../policy/command-scan.ts';
-import { denial } from '../policy/deny.ts';
-import { gitOverrides, gitVariables } from '../policy/git-settings.ts';
-import { onlyReads, understand } from '../policy/judge-command.ts';
-import { newMarker, type Secrets } from '../policy/masking.ts';
+import { gitVariables } from '../policy/git-settings.ts';
+import type { Secrets } from '../policy/masking.ts';
 import { credentialFilesIn } from '../policy/secret-files.ts';
 import { type Findings, Survey } from '../policy/survey.ts';
 import type { Territory } from '../policy/territory.ts';
@@ -17,37 +11,23 @@ import type { Trust } from '../policy/trust.ts';
 import { JUDGE_BY_SIZE_AND_TIME } from '../shell/blanks.ts';
 import type { Layout } from '../shell/bounds.ts';
 import type { Container, ContainerRun } from '../shell/container.ts';
-import { UNATTENDED, withoutPathsIn } from '../shell/environment.ts';
 import type { Job } from '../shell/job.ts';
 import type { Placement } from '../shell/placement.ts';
 import type { Confinement, Sandbox } from '../shell/sandbox.ts';
 import type { Shell } from '../shell/shell.ts';
 import type { CheckHost } from '../skills/prover.ts';
-import type { FileDiff } from '../store/events.ts';
 import type { Proof } from '../store/skills.ts';
 import { CommandWatch } from '../workspace/command-watch.ts';
 import { Git } from '../workspace/git.ts';
 import { GitControls } from '../workspace/git-controls.ts';
-import { inspectGit } from '../workspace/git-risks.ts';
 import type { Journal } from '../workspace/journal.ts';
 import type { MirrorRecords } from '../workspace/mirror-record.ts';
 import type { Project } from '../workspace/project.ts';
 import type { Caller } from '../workspace/workspace.ts';
+import { Clearance, type CommandRequest } from './clearance.ts';
+import { assertNoMarker } from './masked-input.ts';
 import { Places } from './places.ts';
 import type { RemotePlace, RemoteRequest } from './remote-place.ts';
-
-export interface CommandRequest {
-  command: string;
-  /** A real path. */
-  cwd: string;
-  needs?: 'network' | 'host';
-  isJob: boolean;
-  isCheck?: boolean;
-  /** Further variables. */
-  env?: Environment;
-  /** Scripts that whoever approves it should see. */
-  diffs?: FileDiff[];
-}
 
 export interface CommandParts {
   project: Project;
@@ -63,30 +43,31 @@ export interface CommandParts {
   warn(text: string): void;
 }
 
-/** Takes a model's command through the deny list, the gate and the undo journal, to the place where it runs. */
+/** Starts a command, once it is cleared, in the place where it runs, and journals what it changes. */
 export class CommandRunner implements CheckHost {
   private readonly survey: Survey;
   private readonly gitControls = new GitControls();
   private readonly places: Places;
+  private readonly clearance: Clearance;
   private readonly remoteJobs = new WeakMap<Job, (journal: Journal) => Promise<void>>();
   private readonly homecomings = new Set<Promise<void>>();
-  private warnedOf: string | undefined;
 
   constructor(private readonly parts: CommandParts) {
     const { territory } = parts;
     this.survey = new Survey(territory.repository, (path) => territory.isSecret(path));
     this.places = new Places({ ...parts, survey: this.survey });
+    this.clearance = new Clearance({ ...parts, survey: this.survey, places: this.places });
   }
 
   /** `finish` journals what the command has changed so far. */
   async start(request: CommandRequest, caller: Caller): Promise<{ job: Job; finish(): Promise<void> }> {
     const { project, territory, shell, secrets } = this.parts;
     const { command, cwd } = request;
-    const marker = newMarker('', command);
-    if (marker) throw new KnackError('invalid', `${marker} stands in for a secret that you cannot see. Leave it out.`);
+    assertNoMarker(command);
     const inherited = { ...(await shell.environment()), ...request.env };
     const git = Git.find(inherited, project.repository);
-    const { place, reach, isReadOnly, env, variables, remark } = await this.clear(request, caller, inherited, git);
+    const cleared = await this.clearance.obtain(request, caller, inherited, git);
+    const { place, reach, isReadOnly, env, variables, remark } = cleared;
 
     const findings = this.lookForSecrets();
     if (place?.remote && reach !== 'host') {
@@ -120,6 +101,19 @@ export class CommandRunner implements CheckHost {
       await watch?.finish(true);
       throw error;
     }
+  }
+
+  /** For a program that runs outside `start`, such as a hook, so that its changes can be undone like a command's. */
+  async watchChanges(command: string, journal: Journal): Promise<CommandWatch> {
+    const { project, territory, shell } = this.parts;
+    return CommandWatch.start({
+      command,
+      journal,
+      cwd: project.workspace,
+      scratch: territory.output,
+      repositories: this.lookForSecrets().repositories,
+      git: Git.find(await shell.environment(), project.repository),
+    });
   }
 
   /** Makes the file tools and a job on another machine see the same files. */
@@ -184,72 +178,6 @@ export class CommandRunner implements CheckHost {
     findings.secrets.push(...(this.parts.origin?.lookForSecrets().secrets ?? []));
     this.parts.secrets.learnFiles([...findings.secrets, ...credentialFilesIn(homedir())]);
     return findings;
-  }
-
-  /** Gets permission, and gives the variables that the command is to run with. */
-  private async clear(
-    { command, cwd, needs, isCheck, diffs, env: given }: CommandRequest,
-    caller: Caller,
-    env: Environment,
-    git: Git | undefined,
-  ) {
-    const { project, shell, trust, current } = this.parts;
-    const parser = await bashParser();
-    const spotted = scanScript(parser, command, cwd);
-    const chosen = await this.places.open(current().config, caller.signal);
-    const hasBash = chosen?.hasBash !== undefined && needs !== 'host' ? chosen.hasBash : shell.system.name === 'bash';
-    const invocations = understand(hasBash ? parser : undefined, command, cwd);
-    const isReadOnly = onlyReads(invocations);
-    // The history is never sent to an SSH host, as it may hold secrets.
-    const readsHistory =
-      isReadOnly && shell.system.name === 'bash' && invocations?.some(({ argv }) => argv[0] === 'git');
-    const place = chosen?.remote && readsHistory ? undefined : chosen;
-    const remark =
-      place !== chosen && invocations?.some(({ argv }) => argv[0] !== 'git')
-        ? `[As this uses git, all of it ran on the user's machine, not ${chosen?.where}.]`
-        : undefined;
-
-    const gitFolders = (invocations ?? spotted.map(({ argv, folder }) => ({ argv, folders: [folder] })))
-      .flatMap(({ argv, folders }) => (argv[0] === 'git' ? folders : []))
-      .filter((folder) => existsSync(folder));
-    const { risks, settings } = await inspectGit(git, project, gitFolders);
-    const untrusted = risks.filter((risk) => !trust.covers(risk));
-    // Turning a filter off is safe only while reading: `git add` would store what git-crypt should have encrypted.
-    const risk = untrusted.find(({ canBeTurnedOff }) => !isReadOnly || !canBeTurnedOff);
-
-    const reach = await caller.permit({
-      kind: 'command',
-      command,
-      cwd,
-      invocations,
-      needs,
-      isCheck,
-      diffs,
-      denial: denial(spotted, current().config.permissions.deny),
-      gitConcern: risk && `${risk.source} ${risk.effects.join(', ')}, which you have not trusted (see /trust)`,
-      place,
-      sandboxProblem: place ? undefined : await this.sandboxProblem(env, isCheck),
-    });
-    const turnedOff = untrusted.length > 0 ? settings : [];
-    const inert = { ...withoutPathsIn(env, project.repository), ...gitOverrides(env, turnedOff) };
-    // Another system has no use for this one's variables.
-    const variables = { ...UNATTENDED, ...given, ...(isReadOnly && gitOverrides({}, turnedOff)) };
-    return { place, reach: reach ?? 'sandbox', isReadOnly, env: isReadOnly ? inert : env, variables, remark };
-  }
-
-  private async sandboxProblem(env: Environment, isCheck = false): Promise<string | undefined> {
-    const { place } = this.parts.current().config;
-    if (!place) return isCheck ? this.parts.sandbox.problem(env, this.survey) : this.sandboxProblemInAuto(env);
-    return isCheck || this.parts.current().mode === 'auto' ? `your settings say place: ${place}` : undefined;
-  }
-
-  private async sandboxProblemInAuto(env: Environment): Promise<string | undefined> {
-    if (this.parts.current().mode !== 'auto') return undefined;
-    const problem = await this.parts.sandbox.problem(env, this.survey);
-    if (problem && problem !== this.warnedOf)
-      this.parts.warn(`There is no sandbox, so auto mode asks before commands, and they run unconfined: ${problem}.`);
-    this.warnedOf = problem;
-    return problem;
   }
 
   private async layout({ isCheck }: CommandRequest, git: Git | undefined, findings: Findings): Promise<Layout> {

@@ -36,7 +36,8 @@ export function allowancesFor(room: number): { text: number; state: number; carr
 
 /** Where the latest exchanges start: as many as fit, and always the last, whose results the model has yet to read. */
 function recentStart(entries: readonly Entry[], budget: number): number {
-  let [start, size] = [entries.length, 0];
+  let start = entries.length;
+  let size = 0;
   for (const [index, entry] of [...entries.entries()].reverse()) {
     size += sizeOf([entry]);
     if (entry.summary !== undefined || (size > budget && start < entries.length)) break;

@@ -54,7 +54,8 @@ function listPlan(plan: PlanEntry[], tokens: number): string {
 
 /** The plan and the files touched, which no summary may forget or get wrong. */
 export function stateOfWork({ files, plan }: SessionState, display: (path: string) => string, tokens: number): string {
-  const [changed, read] = [[...files.changed].map(display), [...files.read].map(display)];
+  const changed = [...files.changed].map(display);
+  const read = [...files.read].map(display);
   const planned = listPlan(plan, tokens * 0.6);
   const changes = listFiles('Files that I changed', changed, (tokens - estimateTokens(planned)) * 0.7);
   const isChanged = new Set(changed);

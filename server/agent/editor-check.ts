@@ -33,7 +33,8 @@ export class EditorCheck implements ProblemSource {
   }
 
   async afterStep(diffs: FileDiff[], signal: AbortSignal): Promise<Findings[]> {
-    const [before, paths] = [this.before, [...this.paths]];
+    const before = this.before;
+    const paths = [...this.paths];
     this.before = undefined;
     this.paths.clear();
     if (!before || diffs.length === 0) return [];

@@ -7,6 +7,7 @@ import { displayPath, realPath } from '../policy/paths.ts';
 import type { Territory } from '../policy/territory.ts';
 import { statIfExists } from '../workspace/disk.ts';
 import { hashOf } from '../workspace/text.ts';
+import { fairShare } from './clip.ts';
 import { matchesAny, parseCursorRule } from './cursor-rule.ts';
 import { isCursorRule } from './instruction-files.ts';
 
@@ -95,14 +96,8 @@ export class InstructionReader {
   private cursorText(path: string, source: string): string {
     const { body, always, description, globs } = parseCursorRule(source);
     const folder = path.slice(0, path.lastIndexOf(`${sep}.cursor${sep}`));
-    if (
-      always ||
-      matchesAny(
-        globs,
-        this.touched.map((file) => displayPath(folder, file)),
-      )
-    )
-      return body;
+    const touched = () => this.touched.map((file) => displayPath(folder, file));
+    if (always || matchesAny(globs, touched())) return body;
     return description && globs.length === 0 ? `Read this file when it applies: ${description}` : '';
   }
 
@@ -117,16 +112,8 @@ export class InstructionReader {
 
 /** Shares out the characters evenly: small files stay whole, so a huge root file cannot crowd out the nearest one. */
 export function fitInto(instructions: Instruction[], budget: number): Instruction[] {
-  const sizes = instructions.map(({ text }) => text.length).sort((a, b) => a - b);
-  let left = budget;
-  let share = Infinity;
-  for (const [index, size] of sizes.entries()) {
-    if (size * (sizes.length - index) > left) {
-      share = Math.floor(left / (sizes.length - index));
-      break;
-    }
-    left -= size;
-  }
+  const sizes = instructions.map(({ text }) => text.length);
+  const share = fairShare(sizes, budget, 0);
   return instructions.map((each) => cutTo(each, share, 'Shorten it, or raise limits.instruction_chars in config.yaml'));
 }
 

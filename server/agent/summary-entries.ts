@@ -53,7 +53,8 @@ function carriedRequest([request, ...steps]: Entry[]): Entry[] {
 export function withSummary(entries: readonly Entry[], { kept, text, state, carriedTokens }: Summary): Entry[] {
   let start = Math.max(entries.length - kept, 0);
   while (entries[start]?.message.role === 'tool') start--;
-  const [old, recent] = [entries.slice(0, start), entries.slice(start)];
+  const old = entries.slice(0, start);
+  const recent = entries.slice(start);
   const isBetweenTurns = recent[0] ? isRequest(recent[0]) : old.at(-1)?.message.role === 'assistant';
   const turnStart = isBetweenTurns ? old.length : old.findLastIndex(isRequest);
   if (old.length === 0 || turnStart < 0) return [...entries];

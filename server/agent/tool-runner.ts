@@ -1,6 +1,7 @@
 import { KnackError, messageOf } from '../config/errors.ts';
-import { type Gate, Refusal } from '../policy/gate.ts';
+import { type Access, type Gate, Refusal } from '../policy/gate.ts';
 import type { Secrets } from '../policy/masking.ts';
+import type { Target } from '../policy/territory.ts';
 import type { ToolCall, ToolCard, ToolResult } from '../store/events.ts';
 import { unwrap } from './indirect-call.ts';
 import type { HookedCall, Tool, ToolContext, ToolServices } from './tool.ts';
@@ -99,7 +100,7 @@ export class ToolRunner {
       show: output.add,
       async permit(access) {
         const reach = await gate.permit(access, { id, input, card });
-        const targets = access.kind === 'read' ? [access.target] : access.kind === 'write' ? access.targets : [];
+        const targets = targetsOf(access);
         secrets.learnFiles(targets.map(({ real }) => real).filter((real) => territory.isSecret(real)));
         // A read is over too soon for its progress to be worth a message.
         if (access.kind !== 'read')
@@ -141,6 +142,11 @@ export class ToolRunner {
   }
 }
 
+function targetsOf(access: Access): Target[] {
+  if (access.kind === 'read') return [access.target];
+  return access.kind === 'write' ? access.targets : [];
+}
+
 function masked(result: ToolResult, secrets: Secrets): ToolResult {
   const diffs = result.diffs?.map(({ path, before, after }) => ({
     path,
@@ -157,7 +163,8 @@ function throttled(send: (text: string) => void) {
   function flush(): void {
     clearTimeout(timer);
     if (pending) send(pending);
-    [pending, timer] = ['', undefined];
+    pending = '';
+    timer = undefined;
   }
   function add(text: string): void {
     pending += text;

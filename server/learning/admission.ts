@@ -148,7 +148,8 @@ export class Admission {
     const { leeway, ground, evidence } = this.facts;
     refuse(!leeway.patchable.includes(name) && `this work did not use a guide called ${name}`);
     const skill = library.get(name);
-    const [current, isPersons] = [library.filesOf(skill), library.isPersons(skill)];
+    const current = library.filesOf(skill);
+    const isPersons = library.isPersons(skill);
     const files = editedFiles(name, current, skill.manifest, { old_string, new_string }, !isPersons);
     const proposal = { shelf: skill.shelf, folder: skill.folder, ...this.authorship, basedOn: skill.hash, files };
     const patched = this.kit.curator.admissible(proposal);

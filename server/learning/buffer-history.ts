@@ -90,13 +90,18 @@ export class BufferHistory {
 
   private take(edit: OwnEdit): void {
     const others = (edits: OwnEdit[]) => edits.filter((each) => each !== edit);
-    [this.awaited, this.undone, this.offered] = [others(this.awaited), others(this.undone), []];
+    this.awaited = others(this.awaited);
+    this.undone = others(this.undone);
+    this.offered = [];
     this.made.push(edit);
   }
 
   private restart(base: string): void {
     for (const edit of [...this.made, ...this.undone]) edit.onSettled?.(false);
-    [this.base, this.made, this.undone, this.match] = [base, [], [], undefined];
+    this.base = base;
+    this.made = [];
+    this.undone = [];
+    this.match = undefined;
   }
 
   private readDisk(): { stamp?: number; text?: string } {

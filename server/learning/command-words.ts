@@ -17,13 +17,10 @@ export function segmentsOf(command: string): string[][] {
     .filter((words) => words.length > 0);
 }
 
-export const withoutAssignments = (words: string[]) =>
-  words.slice(
-    Math.max(
-      0,
-      words.findIndex((word) => !ASSIGNMENT.test(word)),
-    ),
-  );
+export function withoutAssignments(words: string[]): string[] {
+  const program = words.findIndex((word) => !ASSIGNMENT.test(word));
+  return words.slice(Math.max(0, program));
+}
 
 /** The parts that do work: looking around is no procedure, and a `grep` that finds nothing is no failure. */
 export function workIn(command: string): string[][] {
@@ -35,13 +32,8 @@ export function workIn(command: string): string[][] {
 /** After `| tail` or `|| true`, the exit code says nothing of the work. */
 export function showsOwnExitCode(command: string): boolean {
   const separators = command.includes('pipefail') ? /\|\||[;\n]/ : /[;|\n]/;
-  return (
-    workIn(
-      logicalLines(command)
-        .split(separators)
-        .findLast((part) => part.trim()) ?? '',
-    ).length > 0
-  );
+  const parts = logicalLines(command).split(separators);
+  return workIn(parts.findLast((part) => part.trim()) ?? '').length > 0;
 }
 
 /** What a command does, without what differs from one run to the next: `npm run build`, `git commit`. */
@@ -57,7 +49,8 @@ export function gistOf(words: string[]): string {
 
 /** Whether two commands look like tries at one thing, such as `pytest` and `python -m pytest`. */
 export function areAlike(first: string, second: string): boolean {
-  const [earlier, later] = [workIn(first), workIn(second)];
+  const earlier = workIn(first);
+  const later = workIn(second);
   // A launcher such as `npm` says nothing, unless it is the whole command or is launched by the other.
   const marks = ([, ...rest]: string[]) => rest.filter((word) => word !== 'run' && word.replace(/^-+/, '').length > 2);
   return earlier.some((a) =>

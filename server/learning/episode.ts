@@ -1,5 +1,7 @@
 // One turn seen whole, folded from its events.
-import type { FileDiff, Part, SessionEvent, StopReason, StoredEvent } from '../store/events.ts';
+
+import { typedIn } from '../agent/entries.ts';
+import type { FileDiff, SessionEvent, StopReason, StoredEvent } from '../store/events.ts';
 import { showsOwnExitCode } from './command-words.ts';
 
 export interface CommandStep {
@@ -34,8 +36,10 @@ export interface Episode {
 
 type EventOf<Type> = Extract<SessionEvent, { type: Type }>;
 
+/** How the note that brings a called guide begins. Stored events are recognised by it. */
+export const SKILL_CALLED = 'The user called this skill';
 const REFUSAL = /^Error: The user refused this: (.+)/s;
-const typed = (parts: Part[]) => parts.flatMap((part) => (part.type === 'text' ? part.text : [])).join('\n');
+
 const field = (input: Record<string, unknown>, key: string) =>
   typeof input[key] === 'string' ? input[key] : undefined;
 
@@ -72,12 +76,11 @@ export function episodeIn(events: StoredEvent[]): Episode {
   for (const { event } of events) {
     if (event.type === 'turn_end') return { ...episode, ending: event.reason };
     if (event.type === 'user') {
-      episode.request = typed(event.parts);
+      episode.request = typedIn(event.parts);
       episode.attached = event.parts.flatMap((part) => (part.type === 'file' ? part.name : []));
     }
-    if (event.type === 'steer') episode.steps.push({ kind: 'steer', words: typed(event.parts) });
-    if (event.type === 'note' && event.text.startsWith('The user called this skill'))
-      episode.called.push(...(event.skills ?? []));
+    if (event.type === 'steer') episode.steps.push({ kind: 'steer', words: typedIn(event.parts) });
+    if (event.type === 'note' && event.text.startsWith(SKILL_CALLED)) episode.called.push(...(event.skills ?? []));
     if (event.type === 'tool_call') calls.set(event.id, event);
     const call = event.type === 'tool_result' && calls.get(event.id);
     if (!call) continue;
@@ -96,8 +99,10 @@ export const skillsUsedIn = ({ steps }: Episode) => [
   ...new Set(steps.flatMap((step) => (step.kind === 'skill' ? step.name : []))),
 ];
 
+function typedAt(step: Step): string[] {
+  if (step.kind === 'steer') return [step.words];
+  return step.kind === 'refusal' ? [step.reason] : [];
+}
+
 /** All that the user typed in the turn. */
-export const wordsIn = ({ request, steps }: Episode) => [
-  request,
-  ...steps.flatMap((step) => (step.kind === 'steer' ? step.words : step.kind === 'refusal' ? step.reason : [])),
-];
+export const wordsIn = ({ request, steps }: Episode) => [request, ...steps.flatMap(typedAt)];

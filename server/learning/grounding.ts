@@ -26,7 +26,8 @@ const PRODUCTS = /^(node|next|vue|nuxt|express|three|chart|d3)\.js$/i;
 
 /** A command may leave out variables and arguments of the one that ran, and have placeholders. */
 function matches(named: string[], ran: string[]): boolean {
-  const [[program, ...wanted], [ranProgram, ...given]] = [withoutAssignments(named), withoutAssignments(ran)];
+  const [program, ...wanted] = withoutAssignments(named);
+  const [ranProgram, ...given] = withoutAssignments(ran);
   const variables = named.slice(0, named.indexOf(program ?? ''));
   let position = 0;
   const follows = (word: string) => {

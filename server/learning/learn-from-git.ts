@@ -10,6 +10,8 @@ import { asSource, isGenerated, readSource } from '../workspace/sources.ts';
 
 const MAX_FILES = 2000;
 
+const readUnlessLinked = (path: string) => (realPath(path) === path ? readSource(path) : undefined);
+
 /** The source files that a commit changed, or with no revision those that are not committed yet. */
 export async function changesInGit(
   git: Git | undefined,
@@ -37,11 +39,7 @@ export async function changesInGit(
   );
   const changes = sources.flatMap((file) => {
     const before = asSource(blobs.get(file.before));
-    const after = commit
-      ? asSource(blobs.get(file.after))
-      : realPath(file.path) === file.path
-        ? readSource(file.path)
-        : undefined;
+    const after = commit ? asSource(blobs.get(file.after)) : readUnlessLinked(file.path);
     const isChanged =
       before !== undefined && after !== undefined && before !== after && !isGenerated(file.path, root, after);
     return isChanged ? { path: displayPath(root, file.path), before, after } : [];

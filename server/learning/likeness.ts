@@ -22,12 +22,11 @@ function traitsOf(skill: Skill) {
 /** Two guides say the same if they serve a like purpose with the same commands, or are nearly the same text. */
 export function isNearDuplicate(first: Skill, second: Skill): boolean {
   if (first.kind !== 'guide' || second.kind !== 'guide') return false;
-  const [a, b] = [traitsOf(first), traitsOf(second)];
-  const [purpose, steps, commands] = [
-    overlap(a.purpose, b.purpose),
-    overlap(a.steps, b.steps),
-    overlap(a.commands, b.commands),
-  ];
+  const a = traitsOf(first);
+  const b = traitsOf(second);
+  const purpose = overlap(a.purpose, b.purpose);
+  const steps = overlap(a.steps, b.steps);
+  const commands = overlap(a.commands, b.commands);
   const differInCommands = a.commands.size > 0 && b.commands.size > 0 && commands < 0.5;
   if (differInCommands) return false;
   return steps >= 0.8 || (purpose >= 0.6 && steps >= 0.4) || (commands === 1 && (purpose >= 0.4 || steps >= 0.5));

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { ReplyText } from '../agent/reply-text.ts';
 import { KnackError, messageOf } from '../config/errors.ts';
 import type { Config } from '../config/schema.ts';
 import type { Memory } from '../memory/memory.ts';
@@ -58,11 +59,12 @@ export class Reviewer {
       ledger.add({ kind: 'review', state, subject, why: facts.reason, remark });
     store.episodes.chargeAttempt(row);
     ledger.latest = undefined;
-    let [reply, subject]: (string | undefined)[] = [];
+    let reply: string | undefined;
+    let subject: string | undefined;
     try {
       reply = await this.ask(model, reviewPrompt(facts.leeway), source, Math.min(MAX_REQUEST_TOKENS, window / 2));
       const answer = readAnswer(reply);
-      subject = 'name' in answer ? answer.name : answer.action === 'memory' ? 'a memory' : undefined;
+      if (answer.action !== 'none') subject = answer.action === 'memory' ? 'a memory' : answer.name;
       const skill =
         answer.action === 'none' ? undefined : await new Admission(kit, memory, caller, facts).admit(answer);
       if (skill) store.episodes.link(row, skill.hash, 'source');
@@ -134,19 +136,7 @@ export class Reviewer {
   private async ask(model: Model, system: string, source: DigestSource, maxTokens: number): Promise<string> {
     const { workspace, secrets } = this.parts;
     const digest = secrets.mask(digestOf(source, maxTokens * MARGIN - estimateTokens(system)));
-    let text = '';
-    const drop = () => {
-      text = '';
-    };
-    const listener = {
-      text(more: string) {
-        text += more;
-      },
-      thought() {},
-      notice() {},
-      textWasThought: drop,
-      dropAttempt: drop,
-    };
+    const listener = new ReplyText();
     await model.call(
       { system, tools: [], messages: [{ role: 'user', parts: [{ type: 'text', text: digest }] }] },
       {
@@ -160,7 +150,7 @@ export class Reviewer {
         },
       },
     );
-    return text;
+    return listener.whole;
   }
 }
 

@@ -34,7 +34,8 @@ export function fateOf({ session, turn }: EpisodeKey, changes: ChangeStore, sett
   const paths = [...new Set(entries.map(({ path }) => path))];
   const files = paths.map((path) => {
     const own = changes.entries(change.id).filter((entry) => entry.path === path);
-    const [first = 0, last = first] = [own[0]?.id, own.at(-1)?.id];
+    const first = own[0]?.id ?? 0;
+    const last = own.at(-1)?.id ?? first;
     const written = linesIn(changes.content(last, 'after'));
     // If Knack has touched the file since, what it found there is what the user had kept.
     const next = changes.nextEntry(path, last);

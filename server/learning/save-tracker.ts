@@ -76,7 +76,8 @@ export class SaveTracker {
       this.remember(path);
 
     const hasMoved = this.history !== this.historyStamp();
-    [this.history, this.since] = [this.historyStamp(), startedAt - 50];
+    this.history = this.historyStamp();
+    this.since = startedAt - 50;
     return [...earlier].flatMap(([path, before]) => {
       const after = this.known.get(path)?.text;
       const isByGit = hasMoved || wasCheckedOut(this.root, path);

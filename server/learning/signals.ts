@@ -1,4 +1,6 @@
 // The facts that make an episode worth a review. They are read from exit codes and the user's words, by code.
+
+import { shortened } from '../agent/shortened.ts';
 import type { Skill } from '../skills/skill.ts';
 import type { Outcome, Signal } from '../store/episodes.ts';
 import { areAlike, gistOf, workIn } from './command-words.ts';
@@ -8,8 +10,7 @@ import { asksForSkill, statedRuleIn } from './stated-rules.ts';
 const QUOTED_CHARS = 120;
 const NOT_FOUND = 127;
 
-export const quoted = (text: string) =>
-  JSON.stringify(text.length > QUOTED_CHARS ? `${text.slice(0, QUOTED_CHARS)}…` : text);
+const quoted = (text: string) => JSON.stringify(shortened(text, QUOTED_CHARS));
 
 const isGit = ([program]: string[]) => program === 'git';
 

@@ -46,7 +46,7 @@ export interface OpenSession {
   readonly route: Route;
   /** Set for a subagent. */
   readonly parent?: OpenSession;
-  /** Set for a scheduled run, a task of the board, or a chat through `knack serve`. */
+  /** Set for a scheduled run, a task of the board, a run of a batch, or a chat through `knack serve`. */
   readonly commission?: Commission;
   setMode(mode: Mode): void;
   setModel(model: string): void;

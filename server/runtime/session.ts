@@ -117,7 +117,8 @@ export class Session implements OpenSession {
   prompt(parts: Part[]): Promise<StopReason> {
     const previous = this.turn;
     if (previous && !previous.controller.signal.aborted) return Promise.reject(busy());
-    const [controller, steering] = [new AbortController(), new Steering()];
+    const controller = new AbortController();
+    const steering = new Steering();
     const result = this.runTurn(parts, controller, previous).finally(() => {
       steering.end();
       if (this.turn?.controller === controller) this.turn = undefined;

@@ -27,6 +27,12 @@ function present({ lines, more }: Page, first: number, name: string): string {
   return more ? `${text}\n[Lines ${first}-${last}. More follow: read with offset ${last + 1}.]` : text;
 }
 
+/** A page with a clipped line counts as unseen, or a write could drop the rest of that line. */
+function lastSeenLine({ lines, more, clipped }: Page, first: number): number {
+  if (clipped) return 0;
+  return more ? first + lines.length - 1 : Infinity;
+}
+
 /** A file that takes more than a page gets a map with its beginning, so that the model can go straight to a part. */
 async function outlineIfLarge(path: string, text: string): Promise<string> {
   if (!(await readPage([text], 1, PAGE_LINES)).more) return '';
@@ -66,8 +72,7 @@ export const read = defineTool({
     if (text === null) throw new KnackError('not_found', `${name} does not exist. Find files with search.`);
     const page = await readPage([text], first, limit);
     const output = present(page, first, name);
-    const last = page.clipped ? 0 : page.more ? first + page.lines.length - 1 : Infinity;
-    workspace.seen.record(target.real, text, first, last);
+    workspace.seen.record(target.real, text, first, lastSeenLine(page, first));
     const warning =
       bytes && !isText(bytes)
         ? '\n[Not valid UTF-8: some characters are shown as \uFFFD, and it cannot be edited.]'

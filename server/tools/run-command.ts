@@ -1,4 +1,4 @@
-import type { CommandRequest } from '../agent/command-runner.ts';
+import type { CommandRequest } from '../agent/clearance.ts';
 import type { ToolContext } from '../agent/tool.ts';
 import type { ToolResult } from '../store/events.ts';
 import { reportJob } from './job.ts';

@@ -15,6 +15,7 @@ import { runCommand } from './run-command.ts';
 import { writeSkill } from './skill-writing.ts';
 
 const SEARCH_RESULTS = 8;
+const CARD_KINDS = { search: 'search', view: 'read', apply: 'other', create: 'edit', patch: 'edit' } as const;
 const text = z.optional(z.string());
 
 const input = z.object({
@@ -113,7 +114,7 @@ export const skill = defineTool({
       action === 'search'
         ? `Search skills for ${query || name}`
         : `${preview ? 'Preview' : action.replace(/^./, (first) => first.toUpperCase())} skill ${name}`,
-    kind: action === 'search' ? 'search' : action === 'view' ? 'read' : action === 'apply' ? 'other' : 'edit',
+    kind: CARD_KINDS[action],
     locations: [],
   }),
   async run({ action, name, query, args = [], preview = false, skip = [], files, reason, ...edit }, context) {

@@ -1,8 +1,8 @@
 import * as z from 'zod/mini';
+import { assertNoMarker } from '../agent/masked-input.ts';
 import { defineTool, described } from '../agent/tool.ts';
 import { findStructure, recipeFor } from '../code/structural.ts';
 import { KnackError } from '../config/errors.ts';
-import { newMarker } from '../policy/masking.ts';
 import { applyPlaces } from '../recipes/rewrite.ts';
 import { describeApplied, describeGroups } from '../skills/recipe-book.ts';
 import { countPlaces, findPlaces } from '../skills/recipe-search.ts';
@@ -64,8 +64,7 @@ export const structuralRewrite = defineTool({
   }),
   async run({ replacement, preview: isPreview = false, ...input }, context) {
     const { workspace, secrets, signal } = context;
-    const marker = newMarker('', replacement);
-    if (marker) throw new KnackError('invalid', `${marker} stands in for a secret that you cannot see. Leave it out.`);
+    assertNoMarker(replacement);
     const recipe = recipeFor(input, toPlain(replacement));
     const paths = [input.path];
     const { sites, ...found } = await findPlaces(recipe, { paths, spared: [], withBuffers: true }, context, signal);

@@ -1,6 +1,7 @@
 import { mkdirSync, statfsSync } from 'node:fs';
 import type { DownloadProgress } from '../../../protocol/editor.ts';
 import { formatBytes } from '../../../protocol/sizes.ts';
+import { sum } from '../../agent/clip.ts';
 import { KnackError } from '../../config/errors.ts';
 import type { Environment } from '../../config/home.ts';
 import { Download } from '../../models/builtin/download.ts';
@@ -17,7 +18,6 @@ const REPORT_EVERY_MS = 200;
 const ENGINE_DISK_BYTES = 200e6;
 
 const cancelled = () => new KnackError('failed', 'Cancelled. The next setup continues where this one stopped.');
-const sum = (numbers: number[]) => numbers.reduce((total, each) => total + each, 0);
 
 /** What is still missing before a model can run, and the work of getting it. */
 export class Installation {

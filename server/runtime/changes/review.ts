@@ -29,6 +29,11 @@ type Verdict = Omit<Params<'_knack/verdict'>, 'sessionId'>;
 const textOf = (state: FileState) => state && toPlain(state.bytes.toString());
 const stampOf = ({ pending }: OpenFile) => hashOf(JSON.stringify(pending)).slice(0, 16);
 
+function statusOf({ base, text }: Pending): ChangedFile['status'] {
+  if (base === null) return 'added';
+  return text === null ? 'deleted' : 'changed';
+}
+
 /** Puts the hunks that an undo has brought back up for review again. `entries` are those that it took back. */
 export function reopenRejected({ changes, reviews }: Store, undone: Change[], entries: Entry[]): void {
   const takenBack = new Set(entries.map(({ id }) => id));
@@ -114,7 +119,8 @@ export class Review {
     let { entry, pending } = reviews.mark(this.session.id, real);
     let lastState: FileState = null;
     for (const id of reviews.entriesAfter(this.session.id, real, entry)) {
-      const [before, after] = [changes.content(id, 'before'), changes.content(id, 'after')];
+      const before = changes.content(id, 'before');
+      const after = changes.content(id, 'after');
       if ([before, after].some((state) => state && !isText(state.bytes))) return undefined;
       pending = { base: pending ? followTo(pending, textOf(before)).base : textOf(before), text: textOf(after) };
       lastState = after ?? before;
@@ -129,7 +135,7 @@ export class Review {
     return {
       path: workspace.targetAt(real).path,
       name: workspace.displayReal(real),
-      status: pending.base === null ? 'added' : pending.text === null ? 'deleted' : 'changed',
+      status: statusOf(pending),
       added: hunks.reduce((sum, { after }) => sum + after.length, 0),
       removed: hunks.reduce((sum, { before }) => sum + before.length, 0),
     };
@@ -146,7 +152,8 @@ export class Review {
   /** Stores a verdict for each hunk, and returns how the model would be told of each. */
   private record({ real }: OpenFile, hunks: PendingHunk[], kept: boolean): string[] {
     const { workspace, secrets, territory } = this.bench;
-    const [path, isSecret] = [workspace.displayReal(real), territory.isSecret(real)];
+    const path = workspace.displayReal(real);
+    const isSecret = territory.isSecret(real);
     const shown = (lines: string[]) => (isSecret ? '' : secrets.mask(lines.join('\n')).slice(0, STORED_CHARS));
     return hunks.map(({ line, before, after }) => {
       const verdict = { path, kept, before: shown(before), after: shown(after) };

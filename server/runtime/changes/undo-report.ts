@@ -1,3 +1,4 @@
+import { shortened } from '../../agent/shortened.ts';
 import type { Gap } from '../../store/changes.ts';
 import { codeSpan, plainProse } from '../markdown.ts';
 import type { FileOutcome, UndoReport } from './undo.ts';
@@ -26,7 +27,7 @@ const GAPS: Record<Gap['kind'], string> = {
   dropped: 'These changes, dropped to stay under undo.max_megabytes',
 };
 
-const brief = (text: string) => codeSpan(text.length > SUBJECT_CHARS ? `${text.slice(0, SUBJECT_CHARS)}…` : text);
+const brief = (text: string) => codeSpan(shortened(text, SUBJECT_CHARS));
 
 function atMost(count: number, items: string[], more: (rest: number) => string): string[] {
   return items.length > count ? [...items.slice(0, count), more(items.length - count)] : items;
@@ -72,9 +73,10 @@ export function describeUndo(report: UndoReport, skipCommand: string): string {
   const more = (rest: number) => `- and ${rest} more`;
   const remedy = `Take that edit back and try again, or use \`${skipCommand}\` to leave those files and do the rest.`;
   const absence = describeAbsence(report);
+  const outcome = absence ? [absence] : atMost(FILES_SHOWN, done, more);
   return [
     heading(report),
-    ...(status === 'stopped' ? [] : absence ? [absence] : atMost(FILES_SHOWN, done, more)),
+    ...(status === 'stopped' ? [] : outcome),
     ...(clashes.length > 0
       ? ['', status === 'done' ? 'Left as they are:' : 'In the way:', ...atMost(FILES_SHOWN, clashes, more)]
       : []),

@@ -55,6 +55,12 @@ function actionOf({ current, result, isMerged }: Restoration): FileOutcome['acti
   return isMerged ? 'merged' : 'restored';
 }
 
+function statusOf(changes: Change[], conflicts: Conflict[], options: UndoOptions): UndoReport['status'] {
+  if (changes.length === 0) return 'nothing';
+  if (options.preview) return 'previewed';
+  return conflicts.length > 0 && !options.skipConflicts ? 'stopped' : 'done';
+}
+
 /** Takes changes back and makes them again: all their files, or at a conflict none. */
 export class Undo {
   private readonly store: ChangeStore;
@@ -98,8 +104,7 @@ export class Undo {
     const { store, workspace } = this;
     const entries = changes.flatMap((change) => this.entriesFor(direction, change));
     const { files, conflicts } = await planRestore(store, workspace, entries, direction, this.signal);
-    const isStopped = conflicts.length > 0 && !options.skipConflicts;
-    const status = changes.length === 0 ? 'nothing' : options.preview ? 'previewed' : isStopped ? 'stopped' : 'done';
+    const status = statusOf(changes, conflicts, options);
     if (status === 'done') {
       for (const file of files) await this.write(file);
       const restored = files.flatMap((file) => file.entries);

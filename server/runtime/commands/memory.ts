@@ -13,7 +13,8 @@ const USAGE = [
 function run(actions: MemoryActions, argument: string): MemoryReport | Promise<MemoryReport> | undefined {
   const [verb, rest] = firstWord(argument);
   const [word, text] = firstWord(rest);
-  const [action, target] = [verb.toLowerCase(), asTarget(word)];
+  const action = verb.toLowerCase();
+  const target = asTarget(word);
   if (['', 'show', 'list', 'notes'].includes(action)) return actions.show(target, action === 'notes');
   if (asTarget(action) && !rest) return actions.show(asTarget(action), false);
   if (!rest) return undefined;

@@ -132,7 +132,7 @@ const SLASH_COMMANDS: SlashCommand[] = [
     name: 'model',
     description: "List the provider's models, or use one in this session",
     hint: 'MODEL, or PROVIDER:MODEL',
-    run: async (argument, { session }) => (await choices()).chooseModel(session, argument),
+    run: async (argument, { session }) => (await import('./model.ts')).chooseModel(session, argument),
   },
   {
     name: 'effort',

@@ -1,7 +1,5 @@
 // Follows what hooks do to files, for undo and for the model's next edit.
-import { CommandWatch } from '../../workspace/command-watch.ts';
 import { diffLines } from '../../workspace/diffs.ts';
-import { Git } from '../../workspace/git.ts';
 import type { Caller } from '../../workspace/workspace.ts';
 import type { Workbench } from '../workbench.ts';
 
@@ -19,8 +17,7 @@ export async function watchingChanges(
   { bench, journal, signal, command, written }: Watched,
   work: () => Promise<void>,
 ): Promise<string[]> {
-  const { workspace, territory, shell, commands } = bench;
-  const { project } = workspace;
+  const { workspace, territory, commands } = bench;
   const textOf = (real: string) =>
     workspace.snapshot(workspace.targetAt(real), signal).then(
       ({ text }) => text,
@@ -29,14 +26,7 @@ export async function watchingChanges(
   const earlier = new Map<string, string | null>();
   for (const real of written) earlier.set(real, await textOf(real));
 
-  const watch = await CommandWatch.start({
-    command,
-    journal,
-    cwd: project.workspace,
-    scratch: territory.output,
-    repositories: commands.lookForSecrets().repositories,
-    git: Git.find(await shell.environment(), project.repository),
-  });
+  const watch = await commands.watchChanges(command, journal);
   const startedAt = Date.now();
   try {
     await work();

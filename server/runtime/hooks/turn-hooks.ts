@@ -1,6 +1,7 @@
 import { relative, sep } from 'node:path';
 import picomatch from 'picomatch';
 import { clip } from '../../agent/clip.ts';
+import { shortened } from '../../agent/shortened.ts';
 import type { CallHooks, HookedCall } from '../../agent/tool.ts';
 import type { Hook, HookEvent } from '../../config/hooks-schema.ts';
 import { Refusal } from '../../policy/gate.ts';
@@ -29,7 +30,7 @@ const isFor = ({ tools }: Hook, tool: string) => !tools || picomatch.isMatch(too
 
 function nameOf({ command }: Hook, event: HookEvent): string {
   const line = command.replace(/\s+/g, ' ');
-  return `${event} hook \`${line.length > NAME_CHARS ? `${line.slice(0, NAME_CHARS)}…` : line}\``;
+  return `${event} hook \`${shortened(line, NAME_CHARS)}\``;
 }
 
 /** The user's hooks for one turn. They run one at a time in their order, the user's own before the workspace's. */

@@ -53,7 +53,9 @@ export class InlineHints {
     const stamp = JSON.stringify(live.map(({ skill, spared }) => [skill.hash, spared]));
     if (stamp === this.stamp) return false;
     this.engine = await loadEngine();
-    [this.live, this.stamp, this.matches] = [live, stamp, new WeakMap()];
+    this.live = live;
+    this.stamp = stamp;
+    this.matches = new WeakMap();
     return true;
   }
 

@@ -2,7 +2,7 @@
 import { basename } from 'node:path';
 import { diffArrays } from 'diff';
 import type { AgentEvent } from '../../agent/log.ts';
-import { KnackError, messageOf } from '../../config/errors.ts';
+import { KnackError } from '../../config/errors.ts';
 import { newCallId } from '../../models/tool-calls.ts';
 import { isSecretPath } from '../../policy/secret-files.ts';
 import type { Target } from '../../policy/territory.ts';
@@ -14,6 +14,7 @@ import { type Refactored, refactor } from '../refactor/refactoring.ts';
 import { fragmentOf, type RefactorTask, requestOf, settleTask } from '../refactor/task.ts';
 import type { Runtime } from '../runtime.ts';
 import { Session } from '../session.ts';
+import { endFailedTurn } from '../turn/failed-turn.ts';
 import { ModelConnection } from '../turn/model-connection.ts';
 import { titleFor } from '../turn/title.ts';
 import type { Workbench } from '../workbench.ts';
@@ -54,7 +55,8 @@ function splicesBetween(before: string, after: string): FileEdit['splices'] {
   const splices: FileEdit['splices'] = [];
   let offset = 0;
   for (const { added, removed, value } of parts) {
-    const [text, start] = [value.join(''), offset];
+    const text = value.join('');
+    const start = offset;
     if (!added) offset += text.length;
     if (!added && !removed) continue;
     const joined = splices.at(-1)?.end === start ? splices.pop() : undefined;
@@ -147,8 +149,7 @@ export async function proposeInline(
     log.endTurn('done');
     return proposal;
   } catch (error) {
-    if (!signal.aborted) log.record({ type: 'notice', severity: 'error', text: messageOf(error) });
-    log.endTurn(signal.aborted ? 'cancelled' : 'error');
+    endFailedTurn(log, error, signal);
     throw error;
   } finally {
     lock.release();

@@ -108,7 +108,8 @@ export class InlineWork {
   async propose(request: InlineRequest, signal: AbortSignal, onEvent: Listener): Promise<InlineProposal> {
     const proposal = await this.refactor(request, signal, onEvent);
     const { file } = proposal.edit;
-    const [history, change] = [this.files.historyOf(file), { before: file.text, after: proposal.after }];
+    const history = this.files.historyOf(file);
+    const change = { before: file.text, after: proposal.after };
     history.expect(change);
     this.unjudged.set(proposal.id, (isKept) => {
       proposal.recordVerdict(isKept);

@@ -63,7 +63,8 @@ function demandOf({ name, source }: Listing, address: ServerAddress, folder: str
 export function readMcpFile(project: Project): { listings: Listing[]; problem?: string } {
   const file = [project.workspace, project.repository].map((folder) => join(folder, '.mcp.json')).find(existsSync);
   if (!file) return { listings: [] };
-  const [source, folder] = [displayPath(project.repository, file), dirname(file)];
+  const source = displayPath(project.repository, file);
+  const folder = dirname(file);
   try {
     const content: unknown = JSON5.parse(readWorkspaceFile(file, project).trim() || '{}');
     const servers =

@@ -40,6 +40,11 @@ function fillerOf(variables: Environment): Fill {
 const filled = (values: Record<string, string | undefined>, fill: Fill) =>
   Object.fromEntries(Object.entries(values).map(([name, value = '']) => [name, fill(value)]));
 
+function transportOf(type: ServerAddress['type']): RemoteEndpoint['type'] {
+  if (!type) return 'either';
+  return type === 'sse' ? 'sse' : 'http';
+}
+
 function remoteEndpoint({ type, url = '', headers: given, oauth }: ServerAddress, fill: Fill): RemoteEndpoint {
   if (!endpointSchema.safeParse(fill(url)).success) throw new Error('its url must begin with http:// or https://');
   const headers = filled(given, fill);
@@ -49,7 +54,7 @@ function remoteEndpoint({ type, url = '', headers: given, oauth }: ServerAddress
     throw new Error(`its header ${JSON.stringify(bad)} holds a line break or another character that HTTP forbids`);
   const [client_id, client_secret] = [oauth?.client_id, oauth?.client_secret].map((text) => text && fill(text));
   return {
-    type: type === 'sse' ? 'sse' : type ? 'http' : 'either',
+    type: transportOf(type),
     url: fill(url),
     headers,
     oauth: { ...oauth, client_id, client_secret },

@@ -117,7 +117,8 @@ export class RefactorCommand {
         throw new KnackError('invalid', `${workspace.display(target.path)} is not UTF-8 text. Convert it first.`);
       return text;
     };
-    const [name, text] = [workspace.display(source.path), await read(source)];
+    const name = workspace.display(source.path);
+    const text = await read(source);
     if (text === null) throw new KnackError('not_found', `${name} does not exist. Save it first.`);
     const span = locate(selection, text);
     if (!span) throw changedMeanwhile(name);

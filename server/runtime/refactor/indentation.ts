@@ -28,7 +28,8 @@ function unitOf(lines: string[]): string | undefined {
 }
 
 function inKindOf(file: string[], lines: string[], selected: string[]): string[] {
-  const [wanted, given] = [unitOf(selected) === '\t' ? '\t' : unitOf(file), unitOf(lines)];
+  const wanted = unitOf(selected) === '\t' ? '\t' : unitOf(file);
+  const given = unitOf(lines);
   if (!wanted || !given || wanted[0] === given[0]) return lines;
   const leadingLevels = new RegExp(given, 'gy');
   return lines.map((line) => (selected.includes(line) ? line : line.replace(leadingLevels, wanted)));

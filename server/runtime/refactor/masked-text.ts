@@ -25,9 +25,11 @@ export class MaskedText {
   }
 
   show({ start, end }: Span): string {
-    let [shown, done] = ['', start];
+    let shown = '';
+    let done = start;
     for (const secret of this.hidden.filter((each) => each.start < end && start < each.end)) {
-      const [from, to] = [Math.max(start, secret.start), Math.min(end, secret.end)];
+      const from = Math.max(start, secret.start);
+      const to = Math.min(end, secret.end);
       shown += this.text.slice(done, from) + this.markerFor(this.text.slice(from, to), secret.marker);
       done = to;
     }

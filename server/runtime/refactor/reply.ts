@@ -38,7 +38,7 @@ const REFUSAL = /^(sorry|unfortunately|I('m|’m| am| can|['’]d| need| do| cou
 const SENTENCE = /^\p{Lu}[\p{L}'’]*,? \S+ [^{};=]*[.:!?]$/u;
 const QUOTED_CHARS = 300;
 
-const unusable = (why: string) => new KnackError('failed', `${why}, so nothing was changed. Try again.`);
+export const unusable = (why: string) => new KnackError('failed', `${why}, so nothing was changed. Try again.`);
 
 export function noCode(reply: string): KnackError {
   const words = reply.replace(/\s+/g, ' ').trim().slice(0, QUOTED_CHARS);

@@ -7,23 +7,24 @@ import { replaceText } from '../../workspace/replace.ts';
 import { fitIndentation, fitKind } from './indentation.ts';
 import type { MaskedText } from './masked-text.ts';
 import { surroundings } from './prompt.ts';
-import { noCode, type ReplyCode, readReply } from './reply.ts';
+import { noCode, type ReplyCode, readReply, unusable } from './reply.ts';
 import { type RefactorTask, type Span, wholeLines, withoutInstruction } from './task.ts';
 
 const PROSE_FILE = /\.(md|mdx|markdown|txt|rst|adoc|tex)$/i;
 const COMMENTS_ONLY = /^(?:\s|(?:\/\/|#|--).*(?:\n|$)|\/\*(?:(?!\*\/)[\s\S])*\*\/)+$/;
 const DOCSTRING_ONLY = /^\s*"""(?:(?!""")[\s\S])*"""\s*$/;
 
-const refused = (why: string) => new KnackError('failed', `${why}, so nothing was changed. Try again.`);
 const linesIn = (text: string) => text.split('\n').flatMap((line) => line.trim() || []);
 
 /** A model may give back more than it was asked for: the rest of the line, or all that it was shown. */
 function extentOf(code: string, { text, span }: RefactorTask): Span {
   const isEchoed = ({ start, end }: Span, least: number) => {
-    const [before, after] = [text.slice(start, span.start).trim(), text.slice(span.end, end).trim()];
+    const before = text.slice(start, span.start).trim();
+    const after = text.slice(span.end, end).trim();
     return before.length + after.length >= least && code.trim().startsWith(before) && code.trim().endsWith(after);
   };
-  const [shown, lines] = [surroundings(text, span), wholeLines(text, span)];
+  const shown = surroundings(text, span);
+  const lines = wholeLines(text, span);
   // A lone bracket at its edge may well be the code's own.
   if (isEchoed(shown, 8))
     return { start: shown.start, end: shown.start + text.slice(shown.start, shown.end).trimEnd().length };
@@ -36,10 +37,11 @@ function extentOf(code: string, { text, span }: RefactorTask): Span {
 function replaced(task: RefactorTask, code: string): string {
   const { text, action, instruction } = task;
   const { start, end } = extentOf(code, task);
-  const [selected, lead] = [text.slice(start, end), text.slice(wholeLines(text, { start, end }).start, start)];
+  const selected = text.slice(start, end);
+  const lead = text.slice(wholeLines(text, { start, end }).start, start);
   const fitted = fitIndentation(withoutInstruction(code, instruction), selected, lead, text);
   if (action === 'document' && DOCSTRING_ONLY.test(code) && !DOCSTRING_ONLY.test(selected))
-    throw refused('The model left out the code that it documented');
+    throw unusable('The model left out the code that it documented');
   const isCommentAlone = action === 'document' && COMMENTS_ONLY.test(code) && !COMMENTS_ONLY.test(selected);
   const isLineGone = !fitted && !lead && text[end] === '\n';
   return (
@@ -57,6 +59,11 @@ function appended(text: string, code: string, source: string): string {
   return isWhole ? addition : `${text.trimEnd()}\n\n${addition}`;
 }
 
+function withCode(text: string, code: string | undefined, task: RefactorTask): string {
+  if (code === undefined) return text;
+  return task.action === 'test' ? appended(text, code, task.text) : replaced(task, code);
+}
+
 function edited(text: string, edits: ReplyCode['edits']): string {
   try {
     return edits.reduce(
@@ -65,7 +72,7 @@ function edited(text: string, edits: ReplyCode['edits']): string {
       text,
     );
   } catch {
-    throw refused('The model asked for a change to lines that the file does not have, or has twice');
+    throw unusable('The model asked for a change to lines that the file does not have, or has twice');
   }
 }
 
@@ -92,16 +99,14 @@ export async function textAfter(reply: string, task: RefactorTask, name: string,
     replace: file.restore(replace),
   }));
   if (code?.trim() === '' && ['test', 'document', 'extract'].includes(task.action)) throw noCode('');
-  const placed =
-    code === undefined ? text : task.action === 'test' ? appended(text, code, task.text) : replaced(task, code);
-  const after = edited(placed, edits);
+  const after = edited(withCode(text, code, task), edits);
 
   const placeholder = newPlaceholder(text, after, isProse);
-  if (placeholder) throw refused(`The model wrote "${placeholder}" in the place of code`);
+  if (placeholder) throw unusable(`The model wrote "${placeholder}" in the place of code`);
   const marker = newMarker(text, after);
-  if (marker) throw refused(`The model wrote ${marker}, which stands for a secret`);
+  if (marker) throw unusable(`The model wrote ${marker}, which stands for a secret`);
   if (await addsSyntaxErrors(name, text, after))
-    throw read.isBare ? noCode(read.code ?? '') : refused("The model's code would add a syntax error");
+    throw read.isBare ? noCode(read.code ?? '') : unusable("The model's code would add a syntax error");
   if (after === text) throw new KnackError('failed', 'The model found nothing to change.');
   return after;
 }

@@ -22,11 +22,18 @@ function knownEndpoint(settings: Settings, provider: string): Endpoint | undefin
   }
 }
 
+function keyStateOf({ apiKey, local, hosted }: Partial<Endpoint> = {}): ProviderChoice['key'] {
+  if (apiKey) return 'found';
+  if (local) return 'none';
+  return hosted ? 'needed' : 'optional';
+}
+
 export async function providerChoices(runtime: Runtime): Promise<ProviderChoice[]> {
   const settings = await runtime.settings();
   return (await findProviders(settings)).map((candidate) => {
-    const { baseUrl, apiKey, hosted = false, local } = knownEndpoint(settings, candidate.provider) ?? {};
-    const key = apiKey ? 'found' : local ? 'none' : hosted ? 'needed' : 'optional';
+    const endpoint = knownEndpoint(settings, candidate.provider);
+    const { baseUrl, hosted } = endpoint ?? {};
+    const key = keyStateOf(endpoint);
     if (baseUrl === BUILTIN_URL) {
       const { provider, model } = settings.config;
       const suggestedModel = (provider === BUILTIN && model) || DEFAULT_MODEL.name;

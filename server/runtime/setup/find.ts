@@ -39,7 +39,10 @@ function titleOf(provider: string, found: string | undefined): string {
   return `${title} (no account; a download of ${formatBytes(DEFAULT_MODEL.bytes + ENGINE_BYTES)})`;
 }
 
-const rank = ({ provider, found }: Candidate) => (found ? 0 : provider === BUILTIN ? 1 : 2);
+function rank({ provider, found }: Candidate): number {
+  if (found) return 0;
+  return provider === BUILTIN ? 1 : 2;
+}
 
 /**
  * Every provider: those with a key or a running local server first, and then the built-in model, which needs

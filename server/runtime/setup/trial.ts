@@ -1,5 +1,5 @@
 import { Budget } from '../../agent/budget.ts';
-import { KnackError } from '../../config/errors.ts';
+import { ReplyText } from '../../agent/reply-text.ts';
 import type { Config } from '../../config/schema.ts';
 import { Model } from '../../models/model.ts';
 import { isPriced } from '../../models/prices.ts';
@@ -23,15 +23,13 @@ export async function tryModel(
   notice: (text: string) => void,
 ) {
   const { store } = runtime;
-  const limit = new Budget(limits, store.usage).reached();
-  if (limit) throw new KnackError('failed', `${limit.text} Raise the cap in config.yaml.`);
+  new Budget(limits, store.usage).assertUnderCaps();
   // The server may have been upgraded or restarted with other flags since its quirks were learned.
   store.facts.forget('quirks', routeKey(route));
   const model = await Model.open(route, store);
-  const ignore = () => {};
   const { calls } = await model.call(REQUEST, {
     label: { project: '-', purpose },
-    listener: { text: ignore, thought: ignore, textWasThought: ignore, dropAttempt: ignore, notice },
+    listener: new ReplyText(notice),
     signal: new AbortController().signal,
     idleSeconds: IDLE_SECONDS,
   });

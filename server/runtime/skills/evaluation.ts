@@ -15,7 +15,7 @@ import type { EpisodeRow } from '../../store/episodes.ts';
 import { codeSpan } from '../markdown.ts';
 import type { Runtime } from '../runtime.ts';
 import { Session } from '../session.ts';
-import { titleFor } from '../turn/title.ts';
+import { asTitle } from '../turn/title.ts';
 import type { Workbench } from '../workbench.ts';
 import { inScratch, type Scratch } from './scratch-run.ts';
 import type { Outcome } from './skill-actions.ts';
@@ -79,7 +79,7 @@ export class Evaluation {
 
     const episodes = [];
     for (const [index, task] of tasks.entries()) {
-      const title = titleFor([{ type: 'text', text: task.request }]);
+      const title = asTitle(task.request);
       progress(`Replaying ${index + 1} of ${tasks.length}, with and without ${name}: ${title}`);
       const passesUntouched = (await this.replay(task, 'untouched')).success;
       const runs = { with: await this.replay(task, 'with'), without: await this.replay(task, 'without') };

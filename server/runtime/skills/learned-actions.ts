@@ -32,11 +32,17 @@ function reversed({ action, target, content, old = '' }: MemoryWrite): MemoryWri
 }
 
 function titleOf(lesson: Lesson): string {
-  const [{ kind, subject, state }, change] = [lesson, changeOf(lesson)];
+  const { kind, subject, state } = lesson;
+  const change = changeOf(lesson);
   if (kind === 'review') return state === 'refused' && subject ? `A review proposed ${codeSpan(subject)}` : 'A review';
   if (change?.type === 'memory') return `Memory (${change.write.target}, ${change.write.action}) ${codeSpan(subject)}`;
   if (change?.type === 'archive') return `Archiving ${codeSpan(subject)}`;
   return `${kind.replace(/^./, (first) => first.toUpperCase())} ${codeSpan(subject)}${change?.type === 'version' ? `, version ${change.version}` : ''}`;
+}
+
+function verdictOf({ state, remark }: Lesson): string {
+  if (state === 'staged') return `**waits for you**, because ${plainProse(remark)}`;
+  return state === 'nothing' ? 'nothing to keep' : state;
 }
 
 export class LearnedActions {
@@ -152,16 +158,11 @@ export class LearnedActions {
   }
 
   private describe(lesson: Lesson): string {
-    const { id, at, state, why, remark } = lesson;
+    const { id, at, why, remark } = lesson;
     const record = this.recordOf(lesson);
-    const verdict =
-      state === 'staged'
-        ? `**waits for you**, because ${plainProse(remark)}`
-        : state === 'nothing'
-          ? 'nothing to keep'
-          : state;
+
     return [
-      `#${id} ${titleOf(lesson)}: ${verdict} (${localTime(new Date(at)).slice(0, 16)}, ${costOf(lesson)})`,
+      `#${id} ${titleOf(lesson)}: ${verdictOf(lesson)} (${localTime(new Date(at)).slice(0, 16)}, ${costOf(lesson)})`,
       why && `Why: ${plainProse(why)}`,
       lesson.kind === 'review' && plainProse(remark.split('\n')[0] ?? ''),
       record &&
@@ -184,9 +185,9 @@ export class LearnedActions {
         .join('\n');
     if (change?.type !== 'version') return '';
     const versions = library.store.versions(curator.locate(lesson.subject).folder);
-    const [before, after] = [change.version - 2, change.version - 1].map((index) =>
-      library.store.files(versions[index]?.hash ?? ''),
-    );
-    return before && after ? changedFiles(before, after).map(unifiedDiff).join('') : '';
+    const filesOf = (version: number) => library.store.files(versions[version - 1]?.hash ?? '');
+    return changedFiles(filesOf(change.version - 1), filesOf(change.version))
+      .map(unifiedDiff)
+      .join('');
   }
 }

@@ -29,11 +29,8 @@ export interface ReviewRun {
 }
 
 export function costOf({ tokens, cost }: Pick<Lesson, 'tokens' | 'cost'>): string {
-  return tokens === null
-    ? 'no model call'
-    : cost === null
-      ? `${tokens} tokens`
-      : `${formatCost(cost)}, ${tokens} tokens`;
+  if (tokens === null) return 'no model call';
+  return cost === null ? `${tokens} tokens` : `${formatCost(cost)}, ${tokens} tokens`;
 }
 
 /** Why no further review may start today, if none may. */

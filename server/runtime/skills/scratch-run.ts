@@ -44,7 +44,7 @@ class EvalUsage extends UsageStore {
 }
 
 /** The user's settings and keys, with skills and a database of its own, and no learning. */
-export class ScratchRuntime extends Runtime {
+class ScratchRuntime extends Runtime {
   override readonly home: Home;
   readonly usage: EvalUsage;
 

@@ -1,4 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
+import { SKILL_CALLED } from '../../learning/episode.ts';
 import { assertUsable, oneLine, presentSkill } from '../../skills/presentation.ts';
 import { prepareRanking } from '../../skills/ranking.ts';
 import { flagOf } from '../../skills/requirements.ts';
@@ -65,7 +66,7 @@ export class SessionSkills {
     if (status.state !== 'unchecked') assertUsable(skill, status);
     curator.noteUse(skill);
     const text = presentSkill(library, skill).replaceAll('$ARGUMENTS', () => argument);
-    return { type: 'note', text: `The user called this skill. Follow it.\n${text}`, skills: [skill.hash] };
+    return { type: 'note', text: `${SKILL_CALLED}. Follow it.\n${text}`, skills: [skill.hash] };
   }
 
   /** Names the few skills that fit the request, unless the model has been told of them. */
@@ -103,22 +104,4 @@ export class SessionSkills {
   private isCommand(skill: Skill): boolean {
     return !this.bench.skills.reservedNames.has(skill.name) && flagOf(skill, 'user-invocable', true);
   }
-}
-
-/** The skill tool's arguments for `/recipe [paths] [preview] [skip 1,2]`. */
-export function recipeArguments(name: string, argument: string): Record<string, unknown> {
-  const skipping = /(?:^|\s)(?:--)?skip\s+(\d+(?:[\s,]+\d+)*)(?=\s|$)/;
-  const skip = argument
-    .match(skipping)?.[1]
-    ?.split(/[\s,]+/)
-    .map(Number);
-  const words = (argument.replace(skipping, '').match(/"[^"]*"|\S+/g) ?? []).map((word) => word.replace(/^"|"$/g, ''));
-  const isPreview = (word: string) => ['preview', '--dry-run'].includes(word);
-  return {
-    action: 'apply',
-    name,
-    args: words.filter((word) => !isPreview(word)),
-    preview: words.some(isPreview),
-    skip,
-  };
 }

@@ -1,8 +1,10 @@
 // What `knack skills` and `/skills` do. Each action gives Markdown, and the same as data.
+
+import { shortened } from '../../agent/shortened.ts';
 import { KnackError } from '../../config/errors.ts';
 import { changedFiles } from '../../skills/drafts.ts';
 import type { SkillKit } from '../../skills/kit.ts';
-import { hasChecks, type Status } from '../../skills/library.ts';
+import { hasChecks } from '../../skills/library.ts';
 import { missingVariables } from '../../skills/requirements.ts';
 import type { Skill } from '../../skills/skill.ts';
 import { localTime } from '../../store/usage.ts';
@@ -30,14 +32,11 @@ export class SkillActions {
   }
 
   async list(): Promise<Outcome> {
-    const { library, prover } = this.kit;
+    const { library } = this.kit;
     const skills = [];
-    for (const skill of library.catalogue.values()) {
-      const status = await prover.settle(skill, this.caller, false).catch(() => library.statusOf(skill));
-      skills.push(this.summary(skill, status));
-    }
+    for (const skill of library.catalogue.values()) skills.push(await this.summary(skill));
     const lines = skills.flatMap(({ name, description, kind, state, reason, source, warnings }) => [
-      `- ${codeSpan(name)} (${kind}, ${state}, ${source}): ${plainProse(description.slice(0, DESCRIPTION_CHARS))}${description.length > DESCRIPTION_CHARS ? '…' : ''}`,
+      `- ${codeSpan(name)} (${kind}, ${state}, ${source}): ${plainProse(shortened(description, DESCRIPTION_CHARS))}`,
       ...[reason?.split('\n')[0] ?? [], warnings].flat().map((remark) => `  - ${plainProse(remark)}`),
     ]);
     const problems = library.problems.map(({ path, message }) => `- ${codeSpan(path)}: ${plainProse(message)}`);
@@ -52,13 +51,11 @@ export class SkillActions {
   }
 
   async show(name: string): Promise<Outcome> {
-    const { library, prover } = this.kit;
+    const { library } = this.kit;
     const skill = library.get(name);
-    const summary = this.summary(
-      skill,
-      await prover.settle(skill, this.caller, false).catch(() => library.statusOf(skill)),
-    );
-    const [record, files] = [library.store.record(skill.folder), [...library.filesOf(skill).keys()]];
+    const summary = await this.summary(skill);
+    const record = library.store.record(skill.folder);
+    const files = [...library.filesOf(skill).keys()];
     const version = library.store.versions(skill.folder).length;
     const facts = [
       `${summary.kind}, ${summary.state}, version ${version}, in ${codeSpan(skill.folder)}`,
@@ -153,8 +150,9 @@ export class SkillActions {
     return { text, data: { name, archived: isArchived } };
   }
 
-  private summary(skill: Skill, { state, reason }: Status) {
-    const { library, reservedNames } = this.kit;
+  private async summary(skill: Skill) {
+    const { library, prover, reservedNames } = this.kit;
+    const { state, reason } = await prover.settle(skill, this.caller, false).catch(() => library.statusOf(skill));
     const { name, description, kind, shelf, folder } = skill;
     const hidden = library.standingOf(skill).refines ? [] : library.hiddenBy(skill);
     const variables = missingVariables(skill, library.env);

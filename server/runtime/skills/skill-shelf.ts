@@ -53,7 +53,8 @@ export class SkillShelf {
   changeIn(name: string, version: number): Results['_knack/skill_version'] {
     const { store } = this.library;
     const versions = store.versions(this.library.get(name).folder);
-    const [previous, wanted] = [versions[version - 2], versions[version - 1]];
+    const previous = versions[version - 2];
+    const wanted = versions[version - 1];
     if (!wanted) throw new KnackError('not_found', `${name} has versions 1 to ${versions.length}.`);
     const changed = changedFiles(store.files(previous?.hash ?? ''), store.files(wanted.hash));
     return { files: changed.map(({ path, before, after }) => ({ name: path, before: before ?? '', after })) };

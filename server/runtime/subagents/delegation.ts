@@ -18,7 +18,7 @@ import { takeOver } from '../../workspace/take-over.ts';
 import { Worktree } from '../../workspace/worktree.ts';
 import type { SessionMcp } from '../mcp/session-mcp.ts';
 import type { OpenSession } from '../open-session.ts';
-import { titleFor } from '../turn/title.ts';
+import { asTitle } from '../turn/title.ts';
 import type { Workbench } from '../workbench.ts';
 import { type EngineFor, type Report, Subagent } from './subagent.ts';
 
@@ -71,7 +71,7 @@ export class Delegation {
   private async prepare(tasks: Assignment[]): Promise<(Worktree | undefined)[]> {
     const { permit, shell, territory } = this.context;
     const { project } = this.parts.session;
-    const subject = tasks.map(({ task }) => titleFor([{ type: 'text', text: task }])).join('; ');
+    const subject = tasks.map(({ task }) => asTitle(task)).join('; ');
     if (!tasks.some(({ worktree }) => worktree)) {
       await permit({ kind: 'service', subject, judge: () => ({ decision: 'allow' }) });
       return [];
@@ -102,7 +102,7 @@ export class Delegation {
     const checkout = worktree && findProject(worktree.workspace);
     const isReadOnly = given.read_only ?? false;
     const subagent = new Subagent(session, { name, task: given.task, isReadOnly, checkout, budget, progress });
-    progress(`${name} started${worktree ? ' in a worktree' : ''}: ${titleFor([{ type: 'text', text: given.task }])}`);
+    progress(`${name} started${worktree ? ' in a worktree' : ''}: ${asTitle(given.task)}`);
     const place = worktree ? { origin: bench } : { journal };
     const report = await subagent.run(engineFor, { approvals, mcp, secrets: bench.secrets, place }, signal);
     const cost = budget.cost > 0 ? `, ${formatCost(budget.cost)}` : '';

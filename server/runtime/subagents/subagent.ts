@@ -10,7 +10,7 @@ import type { FileDiff, Part, StopReason } from '../../store/events.ts';
 import type { Project } from '../../workspace/project.ts';
 import type { Host, OpenSession } from '../open-session.ts';
 import type { Runtime } from '../runtime.ts';
-import { titleFor } from '../turn/title.ts';
+import { asTitle } from '../turn/title.ts';
 import type { Loan } from './loan.ts';
 
 const SUMMARY_TOKENS = 2000;
@@ -105,7 +105,7 @@ export class Subagent implements OpenSession {
     const cancel = () => controller.abort();
     signal.addEventListener('abort', cancel);
     if (signal.aborted) cancel();
-    this.log.record({ type: 'title', title: titleFor([{ type: 'text', text: task }]) });
+    this.log.record({ type: 'title', title: asTitle(task) });
     const { effort } = this.parent.log.state;
     if (effort) this.log.record({ type: 'effort', effort });
     const engine = engineFor(this, { ...loan, budget });

@@ -10,7 +10,6 @@ import type { CompactionEvent } from '../../store/events.ts';
 import { codeBlock, plainProse } from '../markdown.ts';
 import type { OpenSession } from '../open-session.ts';
 import type { Workbench } from '../workbench.ts';
-import type { Briefing } from './briefing.ts';
 import type { Compacted } from './compactor.ts';
 import { Fallbacks } from './fallbacks.ts';
 import { forgetLostFiles } from './held-files.ts';
@@ -20,7 +19,6 @@ import type { Occasion } from './summariser.ts';
 export interface StepperParts {
   session: OpenSession;
   bench: Workbench;
-  briefing: Briefing;
   connection: ModelConnection;
 }
 

@@ -1,12 +1,13 @@
 import type { Budget } from '../../agent/budget.ts';
 import { digestOf } from '../../agent/digest.ts';
 import type { Gauge } from '../../agent/gauge.ts';
+import { ReplyText } from '../../agent/reply-text.ts';
 import { type Fact, readSummary, type SummaryTask, summaryRequest } from '../../agent/summary-call.ts';
 import { messageOf } from '../../config/errors.ts';
 import { ModelFailure } from '../../models/failures.ts';
 import type { Model } from '../../models/model.ts';
 import { estimateRequest } from '../../models/tokens.ts';
-import type { ModelRequest, ReplyListener } from '../../models/types.ts';
+import type { ModelRequest } from '../../models/types.ts';
 import type { OpenSession } from '../open-session.ts';
 import type { ModelConnection, OpenModel } from './model-connection.ts';
 
@@ -102,19 +103,7 @@ export class Summariser {
   private async call(model: Model, request: ModelRequest): Promise<string> {
     const { log, project, id, parent, settings } = this.session;
     const { gauge, budget, signal } = this.occasion;
-    let answer = '';
-    const forget = () => {
-      answer = '';
-    };
-    const listener: ReplyListener = {
-      text(text) {
-        answer += text;
-      },
-      thought() {},
-      textWasThought: forget,
-      dropAttempt: forget,
-      notice: (text) => log.notice('warning', text),
-    };
+    const listener = new ReplyText((text) => log.notice('warning', text));
     const { finish, calls } = await model.call(request, {
       label: { project: project.key, session: parent?.id ?? id, purpose: 'compaction' },
       listener,
@@ -128,7 +117,7 @@ export class Summariser {
     });
     if (finish === 'refused' || calls.length > 0) return '';
     // Half a fact is worse than none.
-    return finish === 'length' ? answer.replace(/\n[^\n]*$/, '') : answer;
+    return finish === 'length' ? listener.whole.replace(/\n[^\n]*$/, '') : listener.whole;
   }
 }
 

@@ -2,13 +2,18 @@ import type { Part } from '../../store/events.ts';
 
 const TITLE_CHARS = 60;
 
-/** What the user typed, and the names of the files attached. */
-export function wordsOf(parts: Part[]): string {
-  return parts.map((part) => (part.type === 'text' ? part.text : part.type === 'file' ? part.name : '')).join(' ');
+function wordsIn(part: Part): string {
+  if (part.type === 'text') return part.text;
+  return part.type === 'file' ? part.name : '';
 }
 
-export function titleFor(parts: Part[]): string {
-  const line = wordsOf(parts)
+/** What the user typed, and the names of the files attached. */
+export const wordsOf = (parts: Part[]) => parts.map(wordsIn).join(' ');
+
+export const titleFor = (parts: Part[]) => asTitle(wordsOf(parts));
+
+export function asTitle(text: string): string {
+  const line = text
     .slice(0, 1000)
     .replace(/[\s\p{Cc}]+/gu, ' ')
     .trim();

@@ -157,7 +157,9 @@ export class McpServer {
       onListChanged: () => this.relist(link),
       onLost: (reason) => this.lose(link, reason),
     });
-    [this.link, this.isStale, this.isNoisy] = [link, false, false];
+    this.link = link;
+    this.isStale = false;
+    this.isNoisy = false;
     const onFailure = this.state === 'stopped' && this.isRemote ? 'stopped' : 'failed';
     this.enter('starting');
     this.started = this.connect(link, previous, onFailure);
@@ -227,7 +229,8 @@ export class McpServer {
   }
 
   private enter(state: ServerState, reason = ''): void {
-    [this.state, this.reason] = [state, this.mask(reason)];
+    this.state = state;
+    this.reason = this.mask(reason);
     if (state === 'failed') this.catalogue = EMPTY;
     this.onChange();
   }

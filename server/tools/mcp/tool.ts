@@ -1,14 +1,12 @@
 import type { Progress } from '@modelcontextprotocol/sdk/types.js';
+import { assertNoMarker } from '../../agent/masked-input.ts';
 import { conform, type ToolContext } from '../../agent/tool.ts';
 import { KnackError } from '../../config/errors.ts';
 import { isRecord } from '../../config/validate.ts';
-import { newMarker } from '../../policy/masking.ts';
 import { disarmed } from '../../policy/untrusted.ts';
 import { GRANTED, isGranted, type Rules, type Verdict } from '../../policy/verdict.ts';
 import type { ToolResult } from '../../store/events.ts';
 import type { Grant } from '../../store/grants.ts';
-import { CommandWatch } from '../../workspace/command-watch.ts';
-import { Git } from '../../workspace/git.ts';
 import type { RareTool } from '../find-tool.ts';
 import type { Operation } from './operations.ts';
 import { matches } from './plan.ts';
@@ -70,8 +68,7 @@ export class McpTool implements RareTool {
         'invalid',
         `${this.spec.name} needs ${missing.join(', ')}. The call did not run. find_tool describes it by name.`,
       );
-    const marker = newMarker('', JSON.stringify(args));
-    if (marker) throw new KnackError('invalid', `${marker} stands in for a secret that you cannot see. Leave it out.`);
+    assertNoMarker(JSON.stringify(args));
     return args;
   }
 
@@ -96,7 +93,9 @@ export class McpTool implements RareTool {
     const folder = context.territory.output;
     const mask = (text: string) => context.secrets.mask(server.mask(text));
     const onprogress = (progress: Progress) => context.show(`${mask(progressLine(progress))}\n`);
-    const watch = await this.watchFiles(context);
+    // What a local server does to the project's files can be undone like the work of a command.
+    const mayWrite = !operation.isReadOnly && server.plan.endpoint.type === 'stdio';
+    const watch = mayWrite ? await context.commands.watchChanges(this.title, context.journal) : undefined;
     try {
       const { ok, output } = await server.request(
         (client, options) => operation.perform(client, args, { ...options, onprogress }, folder),
@@ -106,19 +105,5 @@ export class McpTool implements RareTool {
     } finally {
       await watch?.finish(true);
     }
-  }
-
-  /** What a local server does to the project's files can be undone like the work of a command. */
-  private async watchFiles({ workspace, shell, commands, journal, territory }: ToolContext) {
-    if (this.operation.isReadOnly || this.server.plan.endpoint.type !== 'stdio') return undefined;
-    const { project } = workspace;
-    return CommandWatch.start({
-      command: this.title,
-      cwd: project.workspace,
-      repositories: commands.lookForSecrets().repositories,
-      git: Git.find(await shell.environment(), project.repository),
-      journal,
-      scratch: territory.output,
-    });
   }
 }

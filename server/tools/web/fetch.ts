@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import type { SessionLog } from '../../agent/log.ts';
+import { shortened } from '../../agent/shortened.ts';
 import { defineTool, described, type ToolContext } from '../../agent/tool.ts';
 import { KnackError } from '../../config/errors.ts';
 import { withoutUnseen } from '../../policy/untrusted.ts';
@@ -46,7 +47,7 @@ export const webFetch = defineTool({
   }),
   parallel: true,
   card: ({ url, page = 1 }) => ({
-    title: `Fetch ${url.length > MAX_TITLE_CHARS ? `${url.slice(0, MAX_TITLE_CHARS)}…` : url}${page > 1 ? `, page ${page}` : ''}`,
+    title: `Fetch ${shortened(url, MAX_TITLE_CHARS)}${page > 1 ? `, page ${page}` : ''}`,
     kind: 'fetch',
     locations: [],
   }),

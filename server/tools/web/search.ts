@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { shortened } from '../../agent/shortened.ts';
 import { defineTool, described, type Tool } from '../../agent/tool.ts';
 import type { Settings } from '../../config/settings.ts';
 import type { WebConfig } from '../../config/web-schema.ts';
@@ -16,10 +17,7 @@ const MAX_QUERY_CHARS = 400;
 const MAX_TITLE_CHARS = 200;
 const MAX_SNIPPET_CHARS = 600;
 
-function line(text: string, most: number): string {
-  const flat = text.replace(/\s+/g, ' ').trim();
-  return flat.length > most ? `${flat.slice(0, most)}…` : flat;
-}
+const line = (text: string, most: number) => shortened(text.replace(/\s+/g, ' ').trim(), most);
 
 function isFetchable({ url }: Hit, web: WebConfig): boolean {
   return URL.canParse(url) && !defectOf(new URL(url)) && !isBlocked(new URL(url), web);
