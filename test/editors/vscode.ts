@@ -1,11 +1,10 @@
 // Real VS Code (code-server) with the packaged extension, driven in Chromium.
 import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { chromium } from 'playwright-core';
 import { expect, inject, onTestFinished } from 'vitest';
+import { freePort } from '../support/free-port.ts';
 import { put, ROOT } from '../support/rig.ts';
 import { CODE_SERVER, chromiumProgram } from './programs.mjs';
 
@@ -32,14 +31,6 @@ export const QUIET_SETTINGS = {
   'remote.autoForwardPorts': false,
   'security.workspace.trust.startupPrompt': 'never',
 };
-
-async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
-}
 
 /** code-server and a browser page that has not been opened yet. */
 export async function startCodeServer(

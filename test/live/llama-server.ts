@@ -1,16 +1,7 @@
 import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { createServer } from 'node:net';
 import { expect, vi } from 'vitest';
+import { freePort } from '../support/free-port.ts';
 import { prepareModel } from './prepare-model.mjs';
-
-async function freePort() {
-  const probe = createServer();
-  await once(probe.listen(0, '127.0.0.1'), 'listening');
-  const { port } = probe.address();
-  await once(probe.close(), 'close');
-  return port;
-}
 
 export async function startLlama(...flags) {
   const { server: program, model } = await prepareModel();

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { edit, read, write } from '../support/calls.ts';
-import { openCode, tool } from '../support/code.ts';
+import { edit, indirect, read, write } from '../support/calls.ts';
+import { openCode } from '../support/code.ts';
 import { call } from '../support/model.ts';
 
 const open = (files, more = {}) => openCode({ files, isTrusted: false, ...more });
@@ -54,7 +54,7 @@ test('each language has its outline', async () => {
     'a.md': ['# A\r\n## B\r\n```sh\r\n# no\r\n```\r\n## C\r\nText\r\n', '1-7 # A\n  2-5 ## B\n  6-7 ## C'],
   };
   const { run } = await open(Object.fromEntries(Object.entries(cases).map(([name, [text]]) => [name, text])));
-  const { results } = await run(...Object.keys(cases).map((path) => tool('outline', { path })));
+  const { results } = await run(...Object.keys(cases).map((path) => indirect('outline', { path })));
   expect(results).toEqual(Object.values(cases).map(([, outline]) => outline));
 });
 
@@ -95,7 +95,7 @@ test('a structural rewrite is previewed, approved once, and undone', async () =>
   expect(await ask('structural_rewrite', { ...rewrite, path: '..' })).toContain('outside the workspace');
   expect(rig.read('a.ts')).toBe(LOGS['a.ts']);
 
-  const { approvals, results } = await run(tool('structural_rewrite', rewrite));
+  const { approvals, results } = await run(indirect('structural_rewrite', rewrite));
   expect([approvals.length, results[0]]).toEqual([1, expect.stringContaining('Rewrote 3 places in 2 files')]);
   expect(rig.read('a.ts')).toContain('  log((b + c) * 2);');
   expect(rig.read('b.js')).toBe("\uFEFFlog('b' * 2);\r\nconst s = 'log(2)';\r\n");

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { configureServers, filesystem, indirect, openWithServers, smallServer } from '../support/mcp.ts';
+import { indirect } from '../support/calls.ts';
+import { configureServers, filesystem, openWithServers, smallServer } from '../support/mcp.ts';
 import { call } from '../support/model.ts';
 import { createRig } from '../support/rig.ts';
 

@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
+import { indirect } from '../support/calls.ts';
 import {
   asFiles,
   asFrame,
@@ -19,7 +20,7 @@ import {
   pour,
   times,
 } from '../support/excess.ts';
-import { indirect, openWithServers } from '../support/mcp.ts';
+import { openWithServers } from '../support/mcp.ts';
 import { memoryCap } from '../support/memory-cap.ts';
 import { call, latch, together } from '../support/model.ts';
 import { createRig } from '../support/rig.ts';

@@ -1,8 +1,8 @@
 import { chmodSync, readFileSync, symlinkSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
-import { edit, read, shell, write } from '../support/calls.ts';
-import { install, openCode, serversIn, tool } from '../support/code.ts';
+import { edit, indirect, read, shell, write } from '../support/calls.ts';
+import { install, openCode, serversIn } from '../support/code.ts';
 import { ROOT } from '../support/rig.ts';
 import { delegate, scriptTeam } from '../support/subagents.ts';
 
@@ -71,7 +71,7 @@ describe.each(['TypeScript 5', 'TypeScript 7'])('%s', (server) => {
     expect(await ask('rename', { ...other, symbol: 'abs' })).toContain("not the project's own code");
     expect(await ask('rename', { ...other, new_name: 'a b' })).toContain('new_name: expected one bare name');
 
-    const rename = tool('rename', { ...total, new_name: 'gross' });
+    const rename = indirect('rename', { ...total, new_name: 'gross' });
     editor.approve = () => 'reject';
     await run(rename);
     expect(rig.read('src/cart.ts')).toBe(SHOP['src/cart.ts']);
@@ -200,7 +200,7 @@ test('a workspace with no config is told once how to trust a server, and has its
 test('where no server is installed, the model is told what is missing and the user is not bothered', async () => {
   const { editor, run } = await openCode({ files: { 'a.py': 'a = 1\n', 'a.rb': 'a = 1\n' }, isTrusted: false });
   const { results, text } = await run(
-    ...['a.py', 'a.rb', 'gone.py'].map((path) => tool('definition', { path, symbol: 'a' })),
+    ...['a.py', 'a.rb', 'gone.py'].map((path) => indirect('definition', { path, symbol: 'a' })),
     edit('a.py', '1', '2'),
   );
   expect(results.slice(0, 3)).toEqual([

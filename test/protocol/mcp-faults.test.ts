@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { configureServers, indirect, openWithServers, smallServer } from '../support/mcp.ts';
+import { indirect } from '../support/calls.ts';
+import { configureServers, openWithServers, smallServer } from '../support/mcp.ts';
 import { remember } from '../support/memory.ts';
 import { call } from '../support/model.ts';
 import { createRig, isRunning, put } from '../support/rig.ts';

@@ -4,7 +4,8 @@ import { readdirSync, statSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { configureServers, indirect, openWithServers } from '../support/mcp.ts';
+import { indirect } from '../support/calls.ts';
+import { configureServers, openWithServers } from '../support/mcp.ts';
 import { startGuardedServer } from '../support/mcp-oauth.ts';
 import { createRig, KNACK, put } from '../support/rig.ts';
 

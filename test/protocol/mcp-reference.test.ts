@@ -1,13 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import {
-  configureServers,
-  EVERYTHING,
-  filesystem,
-  indirect,
-  openWithServers,
-  serveEverything,
-} from '../support/mcp.ts';
+import { indirect } from '../support/calls.ts';
+import { configureServers, EVERYTHING, filesystem, openWithServers, serveEverything } from '../support/mcp.ts';
 import { call } from '../support/model.ts';
 import { createRig } from '../support/rig.ts';
 

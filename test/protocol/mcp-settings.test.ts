@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { edit, read } from '../support/calls.ts';
-import { configureServers, indirect, openWithServers, SMALL_SERVER, smallServer } from '../support/mcp.ts';
+import { edit, indirect, read } from '../support/calls.ts';
+import { configureServers, openWithServers, SMALL_SERVER, smallServer } from '../support/mcp.ts';
 import { call, together } from '../support/model.ts';
 import { createRig, isRunning } from '../support/rig.ts';
 

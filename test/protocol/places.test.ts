@@ -1,17 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import {
-  chmodSync,
-  cpSync,
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  statSync,
-  symlinkSync,
-  utimesSync,
-} from 'node:fs';
+import { utimesSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -19,6 +8,7 @@ import { boardRig, finish } from '../support/board.ts';
 import { read, shell, write } from '../support/calls.ts';
 import { openForTools } from '../support/editor.ts';
 import { call } from '../support/model.ts';
+import { hasPrinted, matching, ok, openAt, settingsFor, until } from '../support/place-rig.ts';
 import { processesWith, startPodman, startSshd } from '../support/places.ts';
 import { createRig, put } from '../support/rig.ts';
 import { skillCall } from '../support/skills.ts';
@@ -37,40 +27,13 @@ afterAll(() => {
   podman?.stop();
 });
 
-const ok = (text) => `${text}\n[Exit code 0]`.trimStart();
-const matching = (...patterns) => patterns.map((pattern) => expect.stringMatching(pattern));
 const job = (args) => call('job', args);
-const until = (file) => `until [ -e ${file} ]; do sleep 0.1; done`;
 /** Prints the name of the place. */
 const WHERE =
   'if [ ! -e /usr/bin ]; then echo container; elif [ "$SSH_CONNECTION" ]; then echo ssh; ' +
   'elif [ "$KNACK_SANDBOX" ]; then echo sandbox; else echo local; fi';
 
-function settingsFor(rig, place, { container, ssh, ...more } = {}) {
-  const args = ['-F', put(join(rig.root, 'ssh_config'), sshd.config)];
-  return JSON.stringify({
-    place,
-    container: { ...podman.settings, ...container },
-    ssh: { host: 'box', folder: join(rig.root, 'remote'), args, ...ssh },
-    ...more,
-  });
-}
-
-async function open(place, { settings, mode = 'auto', via, ...setting } = {}) {
-  const rig = await createRig(setting);
-  rig.configure(settingsFor(rig, place, settings));
-  if (setting.files) rig.commit();
-  const copies = () => readdirSync(join(rig.root, 'remote'));
-  const remote = (name) => join(rig.root, 'remote', copies()[0], 'files', name);
-  return { rig, copies, remote, ...(await openForTools(rig, { mode, via })) };
-}
-
-const hasPrinted = (editor, text) =>
-  expect
-    .poll(() => editor.since().updates.some((update) => update._meta?.terminal_output?.data.includes(text)), {
-      timeout: 60_000,
-    })
-    .toBe(true);
+const open = (place, options = {}) => openAt({ podman, sshd }, place, options);
 
 const isCleared = (mark) =>
   expect.poll(() => [...processesWith(mark), ...podman.containers()], { timeout: 60_000, interval: 250 }).toEqual([]);
@@ -160,7 +123,7 @@ describe.each(['local', 'sandbox', 'container', 'ssh'])('with place: %s', (place
   test("a task's setup, work and check, and a schedule that edits, run there too", async () => {
     const rig = await boardRig({ files: { 'work.sh': `{ cat prepared; ${WHERE}; } > made` } });
     const settings = { worktree: { setup: `{ ${WHERE}; } > prepared` }, permissions: { allow: ['sh work.sh'] } };
-    rig.configure(settingsFor(rig, place, settings));
+    rig.configure(settingsFor({ podman, sshd }, rig, place, settings));
     rig.model.script(shell('sh work.sh'), finish(), shell('sh work.sh'), 'Made.');
     await rig.board('add', 'Make it', '--check', `test -s made && { ${WHERE}; } | grep -x ${place}`);
     await rig.work();
@@ -245,153 +208,6 @@ describe('a container', () => {
   });
 });
 
-describe('over SSH', () => {
-  const unattended = { ssh: { unattended: true } };
-
-  test('secrets, history and packages are not sent, and git reads here', async () => {
-    put(join(sshd.home, 'chatty'), '');
-    onTestFinished(() => rmSync(join(sshd.home, 'chatty')));
-    const names = ['.env', 'k/id_rsa', '.knack/x', 'node_modules/p/i.js', 'target/CACHEDIR.TAG', 'big/x', "k/-it's $é"];
-    const files = Object.fromEntries(names.map((name) => [name, 'text']));
-    const { rig, run, remote } = await open('ssh', {
-      files,
-      settings: { ssh: { unattended: true, exclude: ['big'] } },
-    });
-    symlinkSync('.env', rig.path('link'));
-    const { results, approvals } = await run(
-      shell('git log --format=%s'),
-      shell('git commit -am x'),
-      shell(`test "${rig.cwd}/k" -ef k`),
-      shell('git status --short big && ls big'),
-    );
-    expect(approvals).toEqual([]);
-    expect(results).toEqual([
-      ok('Work'),
-      expect.stringMatching(/not a git repository.*needs: "host"/s),
-      expect.stringContaining('[Exit code 0]'),
-      expect.stringMatching(/^x\n.*all of it ran on the user's machine, not on box/s),
-    ]);
-    expect(readdirSync(remote(''), { recursive: true }).sort()).toEqual(['k', "k/-it's $é", 'link']);
-    expect(existsSync(remote('link'))).toBe(false);
-  });
-
-  test('new, binary and executable files come back, and undo takes them away', async () => {
-    const { rig, editor, run } = await open('ssh', { files: { 'was/file': 'x', dir: 'y' }, settings: unattended });
-    await run(
-      shell(`rm -r was dir; echo z > was; mkdir -p dir/deep; printf '\\0\\377' > dir/deep/bin; chmod +x dir/deep/bin`),
-    );
-    expect([rig.read('was'), rig.read('dir/deep/bin', 'hex')]).toEqual(['z\n', '00ff']);
-    expect(statSync(rig.path('dir/deep/bin')).mode & 0o100).toBe(0o100);
-
-    await run(shell('mkdir -p out/a; echo o > out/a/o; : > empty; echo more >> was'));
-    expect(rig.read('empty')).toBe('');
-    await editor.prompt('/undo');
-    expect([rig.exists('out/a/o'), rig.exists('empty'), rig.read('was')]).toEqual([false, false, 'z\n']);
-  });
-
-  test('nothing comes back into a guarded path, or through a link', async () => {
-    const { rig, run, remote } = await open('ssh', { files: { '.agents/skills/s/x': 'mine' }, settings: unattended });
-    mkdirSync(join(rig.root, 'outside'));
-    symlinkSync(join(rig.root, 'outside'), rig.path('out'));
-    const planted = ['.git/hooks/pre-commit', '.knack/config.yaml', '.mcp.json', '.env'];
-    rig.write(
-      'plant.sh',
-      `rm out; mkdir -p out .git/hooks .knack; ln -s .. up
-      for path in ${planted.join(' ')} out/x .agents/skills/s/x; do echo theirs > $path; done`,
-    );
-    const { results } = await run(shell('sh plant.sh'));
-    expect(results).toEqual(matching(/\.agents\/skills\/s\/x, \.mcp\.json: .*taken back.* up: not the same/));
-    expect([...planted, 'up', '../outside/x'].filter(rig.exists)).toEqual([]);
-    expect([rig.read('.agents/skills/s/x'), rig.read(remote('.agents/skills/s/x'))]).toEqual(['mine', 'mine']);
-  });
-
-  test("at a conflict the user's version stays, and the host's is kept aside", async () => {
-    const files = { both: 'old', removed: 'old', mine: 'old' };
-    const { rig, editor, run, remote } = await open('ssh', { files, via: 'Zed', settings: unattended });
-    const gate = join(rig.root, 'gate');
-    const turn = run(shell(`echo theirs > both; rm removed; echo waiting; ${until(gate)}`));
-    await hasPrinted(editor, 'waiting');
-    for (const name of Object.keys(files)) rig.write(name, 'saved');
-    put(gate, '');
-
-    const [, aside] = (await turn).results[0].match(/both, removed: changed both here and on box.* is in (\S+)\./);
-    expect(readFileSync(join(aside, 'both'), 'utf8')).toBe('theirs\n');
-    await editor.prompt('/undo');
-    for (const name of Object.keys(files)) expect([rig.read(name), rig.read(remote(name))]).toEqual(['saved', 'saved']);
-  });
-
-  test('files that vanish on the host are sent again, and what a killed Knack missed comes back later', async () => {
-    const { rig, editor, run, remote } = await open('ssh', {
-      files: { a: 'a', b: 'b' },
-      via: 'Zed',
-      settings: unattended,
-    });
-    await run(shell('true'));
-    rmSync(remote('a'));
-    expect((await run(shell('cat a'))).results).toEqual([ok('a')]);
-    rmSync(join(rig.root, 'remote'), { recursive: true });
-    run(shell('cat a b > c; rm b; echo waiting; sleep 100')).catch(() => {});
-    await hasPrinted(editor, 'waiting');
-    await editor.kill();
-
-    await (await openForTools(rig, { mode: 'auto' })).run(shell('true'));
-    expect([rig.read('a'), rig.exists('b'), rig.read('c')]).toEqual(['a', false, 'ab']);
-  });
-
-  test('a copy that goes back in time, as with a restored machine, brings nothing back', async () => {
-    const { rig, run } = await open('ssh', { files: { a: 'old', b: 'old' }, settings: unattended });
-    const [copies, snapshot] = [join(rig.root, 'remote'), join(rig.root, 'snapshot')];
-    await run(shell('true'));
-    cpSync(copies, snapshot, { recursive: true });
-    await run(shell('echo new > a; mv b c'));
-    rmSync(copies, { recursive: true });
-    cpSync(snapshot, copies, { recursive: true });
-
-    expect((await run(shell('cat *; echo later > d'))).results).toEqual([ok('new\nold')]);
-    expect(['a', 'c', 'd'].map((name) => rig.read(name))).toEqual(['new\n', 'old', 'later\n']);
-    expect(rig.exists('b')).toBe(false);
-  });
-
-  test('a file that was only half sent does not come back', async () => {
-    const { rig, run, remote } = await open('ssh', { files: { a: 'whole' }, settings: unattended });
-    await run(shell('true'));
-    rmSync(remote('a'));
-    const fullDisk = put(join(sshd.home, 'bin/tar'), '#!/bin/sh\n: > a; echo No space left >&2; exit 2');
-    chmodSync(fullDisk, 0o755);
-    onTestFinished(() => rmSync(fullDisk, { force: true }));
-    expect((await run(shell('true'))).results).toEqual(matching(/No space left/));
-    rmSync(fullDisk);
-
-    expect((await run(shell('cat a'))).results).toEqual(matching(/^whole/));
-    expect(rig.read('a')).toBe('whole');
-  });
-
-  test("a check changes nothing here, and a removed worktree's copy is removed too", async () => {
-    const { rig, editor, run, copies } = await open('ssh', { files: { a: 'a' }, settings: unattended });
-    const { approvals } = await run(skillCall('create', 'messy', { description: 'Make a mess.', checks: ['rm a'] }));
-    expect([approvals, rig.read('a')]).toEqual([[], 'a']);
-
-    rig.git('worktree', 'add', '-q', '--detach', '../tree');
-    await editor.newSession(join(rig.root, 'tree'));
-    await run(shell('true'));
-    expect(copies()).toHaveLength(2);
-    rig.git('worktree', 'remove', '../tree');
-    await editor.newSession();
-    await run(shell('true'));
-    expect(copies()).toEqual(matching(/^project-/));
-  });
-
-  test('a connection that is lost loses no change', async () => {
-    const { rig, run } = await open('ssh', { settings: unattended });
-    const config = join(rig.root, 'ssh_config');
-    const { results } = await run(shell(`echo late > late; echo 'User nobody-here' >> ${config}`), shell('touch next'));
-    expect(results).toEqual(matching(/not come back yet.*Cannot reach box/s, /Cannot reach box/));
-    put(config, sshd.config);
-    await run(shell('true'));
-    expect([rig.read('late'), rig.exists('next')]).toEqual(['late\n', false]);
-  });
-});
-
 test.each([
   ['container', { container: { image: 'localhost/missing:1' } }, /does not start.*pull localhost\/missing:1/s],
   ['container', { container: { engine: 'no-such-engine' } }, /no-such-engine was not found/],
@@ -409,7 +225,7 @@ test.each([
 
 test("a workspace's place waits for trust, and the model and doctor hear of the change", async () => {
   const rig = await createRig();
-  rig.write('.knack/config.yaml', settingsFor(rig, 'container'));
+  rig.write('.knack/config.yaml', settingsFor({ podman, sshd }, rig, 'container'));
   const { editor, run } = await openForTools(rig);
   expect((await run(shell(WHERE))).results).toEqual([ok('local')]);
 
@@ -434,7 +250,7 @@ test.each([
 test("a task in a container borrows the checkout's packages, but not its secrets", async () => {
   const files = { '.gitignore': 'node_modules\n.env\n', 'node_modules/p/index.js': 'lent\n', '.env': 'hush' };
   const rig = await boardRig({ files });
-  rig.configure(settingsFor(rig, 'container'));
+  rig.configure(settingsFor({ podman, sshd }, rig, 'container'));
   rig.write('work.sh', `cat node_modules/p/index.js ${rig.path('.env')} > seen; echo x > node_modules/p/index.js`);
   rig.commit();
   rig.model.script(shell('sh work.sh'), finish());

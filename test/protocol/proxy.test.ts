@@ -1,11 +1,10 @@
-import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import { createServer, request } from 'node:http';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { TLSSocket } from 'node:tls';
 import { expect, onTestFinished, test } from 'vitest';
+import { certificateFor } from '../support/certificate.ts';
 import { createRig, put } from '../support/rig.ts';
 
 /** Loopback is never proxied, so the model needs a name. This keeps that name off the network. */
@@ -13,18 +12,11 @@ const RESOLVER = `const dns = require('node:dns');
 const { lookup } = dns;
 dns.lookup = (_name, ...rest) => lookup('127.0.0.1', ...rest);`;
 
-function certificateIn(folder) {
-  const [key, cert] = [join(folder, 'key.pem'), join(folder, 'cert.pem')];
-  const fixed = 'req -x509 -newkey rsa:2048 -nodes -subj /CN=model.test -addext subjectAltName=DNS:model.test';
-  execFileSync('openssl', [...fixed.split(' '), '-keyout', key, '-out', cert], { stdio: 'pipe' });
-  return { path: cert, key: readFileSync(key), cert: readFileSync(cert) };
-}
-
 /** A rig whose model is called model.test, and a proxy that leads only there. */
 async function rigWithProxy(scheme) {
   const rig = await createRig();
   const target = { host: '127.0.0.1', port: new URL(rig.model.url).port };
-  const certificate = scheme === 'https' ? certificateIn(rig.root) : undefined;
+  const certificate = scheme === 'https' ? certificateFor('model.test') : undefined;
   const proxy = { host: '', seen: [], tunnel };
 
   function tunnel(socket) {

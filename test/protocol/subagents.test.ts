@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { edit, read, shell, write } from '../support/calls.ts';
+import { edit, indirect, read, shell, write } from '../support/calls.ts';
 import { ZED } from '../support/editor.ts';
-import { configureServers, EVERYTHING, indirect, openWithServers } from '../support/mcp.ts';
+import { configureServers, EVERYTHING, openWithServers } from '../support/mcp.ts';
 import { call, latch, refusal } from '../support/model.ts';
 import { createRig, isRunning } from '../support/rig.ts';
 import { delegate, scriptTeam } from '../support/subagents.ts';

@@ -1,12 +1,9 @@
-import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
 import { connect } from 'node:net';
-import { join } from 'node:path';
 import { brotliCompressSync, gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
+import { certificateFor } from '../support/certificate.ts';
 import { memoryOf, remember } from '../support/memory.ts';
 import { call } from '../support/model.ts';
-import { scratchFolder } from '../support/rig.ts';
 import { fetchPage, html, openWeb, redirect, serve, startSite } from '../support/web.ts';
 
 const HELLO = { '/': html('<h1>Hello</h1>') };
@@ -215,13 +212,6 @@ test('what a page says waits for approval before a memory or a skill keeps it', 
   for (const target of ['project', 'user'])
     expect(JSON.stringify(await memoryOf(rig).show(target))).not.toContain('throwaway');
 });
-
-function certificateFor(name) {
-  const [key, cert] = ['key.pem', 'cert.pem'].map((file) => join(scratchFolder(), file));
-  const fixed = `req -x509 -newkey rsa:2048 -nodes -subj /CN=${name} -addext subjectAltName=DNS:${name}`;
-  execFileSync('openssl', [...fixed.split(' '), '-keyout', key, '-out', cert], { stdio: 'pipe' });
-  return { path: cert, key: readFileSync(key), cert: readFileSync(cert) };
-}
 
 /** Its tunnels lead to loopback, whatever they ask for. */
 async function startProxy() {

@@ -2,17 +2,14 @@ import { execFileSync } from 'node:child_process';
 import { cpSync, mkdirSync, readlinkSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { openForTools } from './editor.ts';
-import { call } from './model.ts';
 import { createRig, ROOT } from './rig.ts';
 
 /** What a project has in its node_modules, with the folder in this repository's that each is linked to. */
-export const PACKAGES = {
+const PACKAGES = {
   'TypeScript 5': { typescript: 'typescript5', 'typescript-language-server': 'typescript-language-server' },
   'TypeScript 7': { typescript: 'typescript' },
   pyright: { pyright: 'pyright' },
 };
-
-export const tool = (name, args) => call('call_tool', { name, arguments: args });
 
 /** A session on a project that has a real language server installed. */
 export async function openCode({ server = '', files = {}, code = {}, isTrusted = true, env = {}, ...options }) {

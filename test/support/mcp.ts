@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
-import { call, together } from './model.ts';
+import { together } from './model.ts';
 import { ROOT } from './rig.ts';
 
 const reference = (name) => join(ROOT, 'node_modules/@modelcontextprotocol', name, 'dist/index.js');
@@ -49,7 +49,6 @@ export async function serveEverything(transport, port = 0) {
 }
 
 export const configureServers = (rig, servers) => rig.configure(JSON.stringify({ mcp_servers: servers }));
-export const indirect = (name, args = {}) => call('call_tool', { name, arguments: args });
 
 const unmarked = (result) => result.match(/^<untrusted source="MCP .*?">\n(.*)\n<\/untrusted>/s)?.[1] ?? result;
 

@@ -1,10 +1,7 @@
-import { call } from './model.ts';
+import { indirect } from './calls.ts';
 
 export const delegate = (...tasks) =>
-  call('call_tool', {
-    name: 'delegate',
-    arguments: { tasks: tasks.map((task) => (typeof task === 'string' ? { task } : task)) },
-  });
+  indirect('delegate', { tasks: tasks.map((task) => (typeof task === 'string' ? { task } : task)) });
 
 const taskOf = ({ messages }) => JSON.stringify(messages[1].content).match(/You are a subagent.*?\\n\\n([^\\"]*)/)?.[1];
 

@@ -4,12 +4,12 @@ import { createServer } from 'node:http';
 import { createServer as createSecureServer } from 'node:https';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
+import { indirect } from './calls.ts';
 import { openForTools } from './editor.ts';
-import { call } from './model.ts';
 import { createRig, put } from './rig.ts';
 
-export const fetchPage = (url, more = {}) => call('call_tool', { name: 'web_fetch', arguments: { url, ...more } });
-export const searchWeb = (query, more = {}) => call('call_tool', { name: 'web_search', arguments: { query, ...more } });
+export const fetchPage = (url, more = {}) => indirect('web_fetch', { url, ...more });
+export const searchWeb = (query, more = {}) => indirect('web_search', { query, ...more });
 
 export const serve =
   (type, body, headers = {}, status = 200) =>
