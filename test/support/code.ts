@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { cpSync, mkdirSync, readlinkSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { indirect } from './calls.ts';
 import { openForTools } from './editor.ts';
 import { createRig, ROOT } from './rig.ts';
 
@@ -27,7 +28,7 @@ export async function openCode({ server = '', files = {}, code = {}, isTrusted =
     rig,
     editor,
     run,
-    ask: async (name, args) => (await run(tool(name, args))).results[0],
+    ask: async (name, args) => (await run(indirect(name, args))).results[0],
     /** The problems that the model is told of after these calls. */
     problems: async (...calls) => (await run(...calls)).results.join('\n').match(/^\S+:\d+: (error|warning).*/gm) ?? [],
   };
