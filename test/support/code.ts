@@ -1,18 +1,16 @@
 import { execFileSync } from 'node:child_process';
 import { cpSync, mkdirSync, readlinkSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { indirect } from './calls.ts';
 import { openForTools } from './editor.ts';
-import { call } from './model.ts';
 import { createRig, ROOT } from './rig.ts';
 
 /** What a project has in its node_modules, with the folder in this repository's that each is linked to. */
-export const PACKAGES = {
+const PACKAGES = {
   'TypeScript 5': { typescript: 'typescript5', 'typescript-language-server': 'typescript-language-server' },
   'TypeScript 7': { typescript: 'typescript' },
   pyright: { pyright: 'pyright' },
 };
-
-export const tool = (name, args) => call('call_tool', { name, arguments: args });
 
 /** A session on a project that has a real language server installed. */
 export async function openCode({ server = '', files = {}, code = {}, isTrusted = true, env = {}, ...options }) {
@@ -30,7 +28,7 @@ export async function openCode({ server = '', files = {}, code = {}, isTrusted =
     rig,
     editor,
     run,
-    ask: async (name, args) => (await run(tool(name, args))).results[0],
+    ask: async (name, args) => (await run(indirect(name, args))).results[0],
     /** The problems that the model is told of after these calls. */
     problems: async (...calls) => (await run(...calls)).results.join('\n').match(/^\S+:\d+: (error|warning).*/gm) ?? [],
   };
