@@ -9,7 +9,7 @@ import { realPath } from '../policy/paths.ts';
 import { tryLock } from '../store/lock.ts';
 import type { Git } from '../workspace/git.ts';
 import type { Project } from '../workspace/project.ts';
-import { hashOf } from '../workspace/text.ts';
+import { folderNameOf } from '../workspace/project.ts';
 import { entriesOf, erase, withSharedLocks } from './folders.ts';
 import { lineOf, requireGit } from './git.ts';
 
@@ -42,7 +42,7 @@ export class Repository {
     const git = found.with(settings).patient;
     const common = await lineOf(git.run(repository, ['rev-parse', '--path-format=absolute', '--git-common-dir']));
     const filters = settings.flatMap(({ key }) => key.match(/^filter\.(.*)\.(clean|process)$/s)?.[1] ?? []);
-    const folder = join(realPath(home.base), 'worktrees', hashOf(project.key).slice(0, 16));
+    const folder = join(realPath(home.base), 'worktrees', folderNameOf(project));
     return new Repository(git, project, folder, filters, common, home);
   }
 

@@ -56,7 +56,10 @@ export class RecipeLearner {
       await revising?.then((isRevised) => isRevised && lessons.set(skill.name, 'widened')).catch(note);
     }
     for (const learned of learnRecipes(changes)) {
-      await this.keep(learned, changes, source)
+      const keep = () => this.keep(learned, changes, source);
+      await keep()
+        // An open editor may have learned the same from the saves just then. The second look finds its recipe.
+        .catch((error) => (error instanceof KnackError && !source.isQuiet ? keep() : Promise.reject(error)))
         .then((lesson) => lesson && !lessons.has(lesson.skill.name) && lessons.set(lesson.skill.name, lesson.status))
         .catch(note);
     }

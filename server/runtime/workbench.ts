@@ -24,7 +24,7 @@ import { SkillWriter } from '../skills/writer.ts';
 import type { Grant } from '../store/grants.ts';
 import { Journal } from '../workspace/journal.ts';
 import type { Project } from '../workspace/project.ts';
-import { hashOf } from '../workspace/text.ts';
+import { folderNameOf } from '../workspace/project.ts';
 import { type Caller, Workspace } from '../workspace/workspace.ts';
 import type { Host } from './open-session.ts';
 import type { Runtime } from './runtime.ts';
@@ -68,7 +68,7 @@ export class Workbench {
   constructor(private readonly worker: Worker) {
     const { runtime, project, host, id } = worker;
     const { home, store, env } = runtime;
-    const projectId = hashOf(project.key).slice(0, 16);
+    const projectId = folderNameOf(project);
     const [output, own] = [realPath(runtime.outputFolder(id)), realPath(join(home.projects, projectId))];
     const shelves = { home: realPath(home.skills), project: join(own, 'skills'), staged: join(own, 'staged') };
     const warn = (text: string) => worker.warn(text);

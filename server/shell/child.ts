@@ -121,7 +121,9 @@ export async function capture(
   limits.signal?.throwIfAborted();
   const child = new Child(launch);
   const chunks: Buffer[] = [];
-  let [size, stderr, cut] = [0, '', false];
+  let size = 0;
+  let stderr = '';
+  let cut = false;
   const stop = () => {
     cut = true;
     child.kill();

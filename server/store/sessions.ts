@@ -51,7 +51,8 @@ export class SessionStore {
     const { id, project, cwd, title } = session;
     this.database.transaction(() => {
       if (this.lookUp(id)) return;
-      const [first, last] = [events[0]?.at, events.at(-1)?.at];
+      const first = events[0]?.at;
+      const last = events.at(-1)?.at;
       this.database.run('INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?, NULL)', id, project, cwd, title, first, last);
       for (const { at, event } of events) {
         const { type, ...data } = event;

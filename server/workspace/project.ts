@@ -2,6 +2,7 @@ import { existsSync, readFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import { KnackError } from '../config/errors.ts';
+import { sha256 } from '../config/sha256.ts';
 import { pathKey, realPath } from '../policy/paths.ts';
 
 export interface Project {
@@ -62,3 +63,6 @@ export function findProject(folder: string): Project {
   const repository = repositoryRoot(workspace);
   return { cwd, workspace, repository, key: pathKey(mainCheckout(repository)) };
 }
+
+/** Names the folders in which the home keeps things for this project. */
+export const folderNameOf = ({ key }: Project) => sha256(key).slice(0, 16);

@@ -20,7 +20,8 @@ export function isEvenedOut(buffer: string, raw: string): boolean {
 /** How many lines at the end are the same, after those at the start that are. */
 function sharedTail(before: string[], after: string[]): number {
   const most = Math.min(before.length, after.length);
-  let [head, tail] = [0, 0];
+  let head = 0;
+  let tail = 0;
   while (head < most && before[head] === after[head]) head++;
   while (head + tail < most && before.at(-tail - 1) === after.at(-tail - 1)) tail++;
   return tail;
@@ -32,7 +33,8 @@ export function inFormOf(original: string, plain: string): string {
   if (!hasMixedEndings(original)) return bom + (original.includes('\r\n') ? plain.replaceAll('\n', '\r\n') : plain);
 
   const rawLines = linesOf(original.slice(bom.length));
-  const [before, after] = [linesOf(toPlain(original)), linesOf(plain)];
+  const before = linesOf(toPlain(original));
+  const after = linesOf(plain);
   // The diff could take a new line for an equal one further down, and swap their endings.
   const tail = sharedTail(before, after);
   const withoutTail = (lines: string[]) => lines.slice(0, lines.length - tail);

@@ -110,7 +110,10 @@ export class Agent {
   async turn(prompt, calls = []) {
     const spans = [];
     let firstRequest;
-    let [start, arrival, bytes, summaries] = [this.#begin(), undefined, 0, 0];
+    let start = this.#begin();
+    let arrival;
+    let bytes = 0;
+    let summaries = 0;
     onRequest = (request) => {
       arrival = this.#end();
       bytes = Number(request.headers['content-length']);

@@ -7,7 +7,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { loadServer, writeSession } from './recall-common.mjs';
 
 const FOLDER = join(realpathSync(tmpdir()), 'knack-scale-bench');
-const [FILES_PER_FOLDER, MESSAGES_PER_SESSION, PROJECTS, YEAR_MS] = [10, 50, 20, 365 * 86_400_000];
+const FILES_PER_FOLDER = 10;
+const MESSAGES_PER_SESSION = 50;
+const PROJECTS = 20;
+const YEAR_MS = 365 * 86_400_000;
 export const WORK_FILES = 40;
 /** Folders and files that have just changed are not taken on trust, by git or by Knack. */
 export const SETTLE_MS = 1200;
@@ -79,7 +82,8 @@ export function newUser(window) {
 
 export function addSkills(user, count) {
   for (let index = 0; index < count; index++) {
-    const [name, subject] = [`${word(index)}-guide`, `${word(index)} and ${word(index + 5000)}`];
+    const name = `${word(index)}-guide`;
+    const subject = `${word(index)} and ${word(index + 5000)}`;
     const body = Array.from(
       { length: 40 },
       (_, line) => `${line + 1}. Check that ${word(index * 7 + line)} is in place.`,
@@ -106,7 +110,8 @@ export async function userWithHistory(messages, cwd) {
     const sessions = messages / MESSAGES_PER_SESSION;
     for (let number = 0; number < sessions; number++) {
       const at = Math.round(Date.now() - YEAR_MS * (1 - number / sessions));
-      const [id, where] = [`session-${number}`, number % PROJECTS ? join(folder, `${number % PROJECTS}`) : cwd];
+      const id = `session-${number}`;
+      const where = number % PROJECTS ? join(folder, `${number % PROJECTS}`) : cwd;
       store.database.transaction(() => {
         const say = writeSession(store, id, where, at);
         for (let message = 0; message < MESSAGES_PER_SESSION; message++) {

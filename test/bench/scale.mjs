@@ -8,7 +8,9 @@ import { addSkills, newUser, project, put, SETTLE_MS, userWithHistory, WORK_FILE
 import { mean, median, shown } from './statistics.mjs';
 
 const { call, edit, read, shell } = support;
-const [STARTS, REPEATS, STEPS_PER_TURN] = [3, 9, 50];
+const STARTS = 3;
+const REPEATS = 9;
+const STEPS_PER_TURN = 50;
 /** A person takes longer to type a prompt, and Knack warms up meanwhile. */
 const TYPING_MS = 2000;
 
@@ -202,7 +204,8 @@ if (!wanted.every((name) => known.has(name))) throw new Error(`The dimensions ar
 console.log(`Wall time, and CPU time in parentheses. Node ${process.version} on ${cpus().length} cores.`);
 for (const { dimension, title, usual, run } of TABLES) {
   if (wanted.length > 0 && !wanted.includes(dimension)) continue;
-  const [small, large] = [await run(usual), await run(usual * 10)];
+  const small = await run(usual);
+  const large = await run(usual * 10);
   console.log(`\n| ${title} | ${shown(usual)} | ${shown(usual * 10)} | Growth |\n| --- | --- | --- | --- |`);
   for (const name of Object.keys(small)) {
     const factor = growth(small[name], large[name]);

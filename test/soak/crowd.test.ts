@@ -23,7 +23,8 @@ const savedFacts = (rig) =>
   [memoryOf(rig).read('MEMORY.md'), memoryOf(rig).notes()].flatMap((text) => text.split('\n§\n')).filter(Boolean);
 
 test(`eight processes make one new home, ${NEW_HOMES} times, with seed ${SEED}`, async () => {
-  const [rig, random] = [await createRig(), randomFor('new home')];
+  const rig = await createRig();
+  const random = randomFor('new home');
   for (let time = 0; time < NEW_HOMES; time++) {
     rmSync(rig.home, { recursive: true, force: true });
     const doors = CROWD.map(() => random.pick(['editor', 'terminal', 'memory']));

@@ -6,8 +6,7 @@ import type { Workbench } from '../../runtime/workbench.ts';
 import { findSkillFolders, listFiles, readFiles, writeFiles } from '../../skills/folders.ts';
 import { isShared } from '../../skills/skill.ts';
 import type { Standing } from '../../store/skills.ts';
-import { findProject } from '../../workspace/project.ts';
-import { hashOf } from '../../workspace/text.ts';
+import { findProject, folderNameOf } from '../../workspace/project.ts';
 
 const MEMORY_FILES = /^((memory|user)\.md|notes)$/i;
 
@@ -40,7 +39,7 @@ export class Learned {
 
   /** `root` is the run's checkout. */
   lend({ home, store }: Runtime, root: string): void {
-    const project = join(home.projects, hashOf(findProject(root).key).slice(0, 16));
+    const project = join(home.projects, folderNameOf(findProject(root)));
     const moves: [string, string][] = [
       [join(this.folder, 'memories'), home.memories],
       [join(this.folder, 'skills'), home.skills],
