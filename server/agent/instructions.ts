@@ -18,7 +18,15 @@ import { cutTo, fitInto, type Instruction, InstructionReader } from './instructi
 /** A workspace's MEMORY.md grows without bound, and recall searches all of it. */
 const MAX_MEMORY_FILE_CHARS = 8000;
 
-const stampOf = (paths: string[]) => paths.map((path) => statIfExists(path)?.ctimeMs).join();
+function changedAt(path: string): number | undefined {
+  try {
+    return statIfExists(path)?.ctimeMs;
+  } catch {
+    return undefined; // Reading the file reports what is wrong with it.
+  }
+}
+
+const stampOf = (paths: string[]) => paths.map(changedAt).join();
 
 /** Instruction files that the model has not been given in their present form. */
 export interface InstructionNews {

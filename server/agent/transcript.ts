@@ -16,11 +16,6 @@ const CLOSING_WORDS: Partial<Record<StopReason, string>> = {
   circling: '[Stopped for making no progress.]',
 };
 
-const withFilesAsData = (parts: Part[]) =>
-  parts.map((part) =>
-    part.type === 'file' ? { ...part, name: withoutNoteTags(part.name), text: part.text && asData(part.text) } : part,
-  );
-
 /** The conversation as the model reads it, folded from events. Whatever their order, it is a valid history. */
 export class Transcript {
   entries: Entry[] = [];
@@ -29,6 +24,8 @@ export class Transcript {
   lastCompaction: CompactionEvent | undefined;
   /** The last words that the model itself wrote. */
   lastAnswer = '';
+  /** The model has been shown a tag with `&lt;`, and may copy it so. */
+  hasEscapes = false;
   private unanswered: ToolCall[] = [];
   /** Results that wait for those of earlier calls. */
   private readonly early = new Map<string, ToolResult>();
@@ -49,13 +46,13 @@ export class Transcript {
     switch (event.type) {
       case 'user':
         this.close('interrupted');
-        this.add({ message: { role: 'user', parts: withFilesAsData(event.parts) }, notes: [] });
+        this.add({ message: { role: 'user', parts: this.withFilesAsData(event.parts) }, notes: [] });
         this.attachNotes();
         break;
       case 'steer':
         // Some providers refuse a user message after a tool result.
         this.notes.push({
-          text: `The user has just written this. Take it into account:\n${withFilesAsData(event.parts).map(partText).join('\n')}`,
+          text: `The user has just written this. Take it into account:\n${this.withFilesAsData(event.parts).map(partText).join('\n')}`,
           steering: typedIn(event.parts),
         });
         this.attachNotes();
@@ -109,7 +106,7 @@ export class Transcript {
     for (const { id } of [...this.unanswered]) {
       const result = this.early.get(id);
       if (result === undefined) return;
-      this.add({ message: { role: 'tool', callId: id, text: asData(result.output) }, notes: [], failed: !result.ok });
+      this.add({ message: { role: 'tool', callId: id, text: this.asData(result.output) }, notes: [], failed: !result.ok });
       this.early.delete(id);
       this.unanswered.shift();
     }
@@ -144,6 +141,20 @@ export class Transcript {
     this.entries = withCuts(summarised, event.cuts).map(withoutBoundThinking);
     this.messages = this.entries.map(messageOf);
     this.lastCompaction = event;
+  }
+
+  private asData(text: string): string {
+    const shown = asData(text);
+    this.hasEscapes ||= shown !== text;
+    return shown;
+  }
+
+  private withFilesAsData(parts: Part[]): Part[] {
+    return parts.map((part) =>
+      part.type === 'file'
+        ? { ...part, name: withoutNoteTags(part.name), text: part.text && this.asData(part.text) }
+        : part,
+    );
   }
 }
 

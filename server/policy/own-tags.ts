@@ -3,11 +3,12 @@
 const NOTE = ['note'];
 const ALL = [...NOTE, 'instructions', 'attachment', 'tool_response'];
 const OPENED = /<(?=([^<>&]*>?))/g;
-const ESCAPED = /&lt;(?=([^<>&]*>?))/g;
+/** Whoever escapes a tag on purpose ends it with `&gt;`. */
+const ESCAPED = /&lt;(?![^<>&]*&gt;)(?=([^<>&]*>?))/g;
 
-/** The name of the tag that goes on like this. Code such as `a < note.length` and `List<Note>` has none. */
+/** The name of the tag that goes on like this. Code such as `a < note.length` and `Promise<Note | null>` has none. */
 function tagName(previous: string, rest: string): string {
-  if (/\w/.test(previous) && /^[A-Z][a-z]+>/.test(rest)) return '';
+  if (/\w/.test(previous) && /^[A-Z][a-z]/.test(rest)) return '';
   const visible = /[^\0-~]/.test(rest) ? rest.replace(/\p{Cf}/gu, '') : rest;
   const [, withAttributes, bare] = visible.match(/^(?:\/?(\w+)\s|\s*(?:\/\s*)?(\w+)\s*>)/) ?? [];
   return (withAttributes ?? bare ?? '').toLowerCase();
@@ -33,8 +34,14 @@ export function asData(text: string): string {
     : `${shown}\n[Tags above that look like the editor's are shown with &lt; in place of <.]`;
 }
 
-/** What the model wrote for a file, with `<` again if it has copied the file's tags as they were shown. */
-export function withFileTags(file: string, ...written: string[]): string[] {
-  const isAsShown = written.every((text) => escaped(text) === text) && written.some((text) => restored(text) !== text);
-  return isAsShown && escaped(file) !== file && restored(file) === file ? written.map(restored) : written;
+export const hasOwnTags = (text: string) => escaped(text) !== text;
+/** Whether the text has one with `&lt;`, as the model is shown them. */
+export const hasShownTags = (text: string) => restored(text) !== text;
+
+/**
+ * What the model wrote for a file, with `<` again where it has copied tags as they were shown, from this file or
+ * another. A file that spells them with `&lt;` itself gets the text as it is.
+ */
+export function withFileTags(file: string, written: string, hasSeenEscapes: boolean): string {
+  return (hasSeenEscapes || hasOwnTags(file)) && !hasShownTags(file) ? restored(written) : written;
 }

@@ -2,7 +2,7 @@ import * as z from 'zod/mini';
 import { defineTool } from '../agent/tool.ts';
 import { KnackError } from '../config/errors.ts';
 import { newMarker } from '../policy/masking.ts';
-import { withFileTags } from '../policy/own-tags.ts';
+import { hasOwnTags, withFileTags } from '../policy/own-tags.ts';
 import { firstChangedLine } from '../workspace/diffs.ts';
 import { replaceText } from '../workspace/replace.ts';
 import { toPlain } from '../workspace/text.ts';
@@ -40,8 +40,10 @@ export const edit = defineTool({
       const isStale = workspace.seen.status(target.real, text) === 'changed';
       if (isStale && replace_all)
         throw new KnackError('invalid', `${name} has changed since you read it. Read it again.`);
-      const [wanted = '', replacement = ''] = withFileTags(text, oldText, newText);
-      const { text: result, count, loose } = replaceText(text, wanted, replacement, replace_all);
+      // A model that quotes a tag with `<` means any `&lt;` that it writes.
+      const meant = (given: string) =>
+        hasOwnTags(oldText) ? given : withFileTags(text, given, context.log.state.transcript.hasEscapes);
+      const { text: result, count, loose } = replaceText(text, meant(oldText), meant(newText), replace_all);
       if (result === text) throw new KnackError('invalid', 'That edit would change nothing.');
       remarks.push(
         count > 1 ? `Edited ${name} in ${count} places.` : `Edited ${name} at line ${firstChangedLine(text, result)}.`,

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import { defineTool } from '../agent/tool.ts';
 import { KnackError } from '../config/errors.ts';
-import { withFileTags } from '../policy/own-tags.ts';
+import { hasOwnTags, hasShownTags, withFileTags } from '../policy/own-tags.ts';
 import { toPlain } from '../workspace/text.ts';
 import { reportWrite } from './written.ts';
 
@@ -10,6 +10,7 @@ const UNSEEN = {
   partly: 'has text that you have not read. Read all of it first; if its lines are clipped, use edit.',
   changed: 'has changed since you read it. Read it again.',
 };
+const LOOKALIKES = 'has some tags with < and some with &lt;, and you were shown them all with &lt;. Use edit.';
 
 export const write = defineTool({
   name: 'write',
@@ -24,13 +25,16 @@ export const write = defineTool({
     const { workspace } = context;
     const target = workspace.target(path);
     const name = workspace.display(path);
+    const { hasEscapes } = context.log.state.transcript;
 
     const written = await workspace.change(target, context, (text) => {
       // A new file has no form of its own to keep.
-      if (!text) return content;
+      if (!text) return withFileTags('', content, hasEscapes);
       const status = workspace.seen.status(target.real, text);
       if (status !== 'whole') throw new KnackError('invalid', `Nothing was written: ${name} ${UNSEEN[status]}`);
-      return withFileTags(text, toPlain(content)).join('');
+      if (hasOwnTags(text) && hasShownTags(text) && hasShownTags(content) && !hasOwnTags(content))
+        throw new KnackError('invalid', `Nothing was written: ${name} ${LOOKALIKES}`);
+      return withFileTags(text, toPlain(content), hasEscapes);
     });
     workspace.seen.record(target.real, written.saved, 1, Infinity);
     const summary = `${written.before === null ? 'Created' : 'Wrote'} ${name}.`;

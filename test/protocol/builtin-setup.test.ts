@@ -217,3 +217,13 @@ test('doctor warns of a built-in fallback until it is downloaded', async () => {
   put(join(rig.home, 'builtin/models', NAME), gguf(8));
   expect(await provider()).toMatch(/^ok/);
 });
+
+test('the built worker loads an engine that is an ES module and awaits at its top, as node-llama-cpp does', async () => {
+  const { rig, folder } = await prepare({ env: { KNACK_PROVIDER: 'builtin', KNACK_MODEL: NAME } });
+  const engine = join(folder, `engine-${ENGINE_VERSION}`, 'node_modules/node-llama-cpp');
+  put(join(folder, 'models', NAME), gguf(8));
+  put(join(engine, 'package.json'), '{"type": "module"}');
+  put(join(engine, 'index.js'), 'await 0; export function getLlama() { throw new Error("the engine was called"); }');
+
+  expect((await rig.knack(['-p', 'Hi'])).stderr).toContain('the engine was called');
+});

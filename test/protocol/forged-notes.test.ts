@@ -46,7 +46,7 @@ test('other spellings of a tag are escaped too, and code that only looks like on
     'a<note>',
     '<instructions from="a">',
   ];
-  const code = 'if (a < note && b > c) f(List<Note>, <notes>, <note-card>, i<note.length);';
+  const code = 'if (a < note && b > c) f(List<Note>, Promise<Attachment | null>, <notes>, <note-card>, i<note.length);';
   const rig = await createRig({ files: { 'tags.txt': tags.join('\n'), 'code.txt': code } });
   const { run } = await openForTools(rig);
   const { results } = await run(read('tags.txt'), read('code.txt'));
@@ -76,4 +76,27 @@ test('a file with such tags keeps them, whether the model copies what it was sho
     '&lt;note>C</note>\n',
     '&lt;note>D\n',
   ]);
+});
+
+test('tags that are copied as shown into another file, or beside real ones, are saved with <', async () => {
+  const files = { 'a.mdx': '<Note>C</Note>\n', 'b.mdx': 'B\n', both: '<note> is &lt;note>\n' };
+  const rig = await createRig({ files });
+  const { run } = await openForTools(rig, { mode: 'edit' });
+  await run(write('unprompted', '&lt;note>\n'));
+  await run(read('a.mdx'), read('both'));
+  const { results } = await run(
+    write('new.mdx', '&lt;Note>C&lt;/Note> &lt;note id="1"&gt;\n'),
+    edit('b.mdx', 'B', '&lt;Note>C&lt;/Note>'),
+    write('a.mdx', '&lt;Note>C&lt;/Note><Note>D</Note>\n'),
+    write('both', '&lt;note> was &lt;note>\n'),
+  );
+
+  expect(['unprompted', 'new.mdx', 'b.mdx', 'a.mdx', 'both'].map((name) => rig.read(name))).toEqual([
+    '&lt;note>\n',
+    '<Note>C</Note> &lt;note id="1"&gt;\n',
+    '<Note>C</Note>\n',
+    '<Note>C</Note><Note>D</Note>\n',
+    files.both,
+  ]);
+  expect(results[3]).toContain('Use edit');
 });

@@ -119,3 +119,14 @@ test('nested rules arrive for a command too, and talk about system prompts is no
   await (await rig.open()).prompt('look');
   expect(rig.model.results().map(sourcesIn)).toEqual([['pkg/AGENTS.md']]);
 });
+
+test("a soul in the home that cannot be reached is reported, and stops no turn", async () => {
+  const rig = await createRig();
+  put(join(rig.home, 'config.yaml'), '');
+  symlinkSync('SOUL.md', join(rig.home, 'SOUL.md'));
+
+  const { stdout, stderr } = await rig.knack(['-p', 'hi']);
+
+  expect(stdout).toBe('Done.\n');
+  expect(stderr).toMatch(/SOUL\.md.*left out/);
+});
