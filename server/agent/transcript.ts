@@ -106,7 +106,11 @@ export class Transcript {
     for (const { id } of [...this.unanswered]) {
       const result = this.early.get(id);
       if (result === undefined) return;
-      this.add({ message: { role: 'tool', callId: id, text: this.asData(result.output) }, notes: [], failed: !result.ok });
+      this.add({
+        message: { role: 'tool', callId: id, text: this.asData(result.output) },
+        notes: [],
+        failed: !result.ok,
+      });
       this.early.delete(id);
       this.unanswered.shift();
     }

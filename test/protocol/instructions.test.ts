@@ -120,7 +120,7 @@ test('nested rules arrive for a command too, and talk about system prompts is no
   expect(rig.model.results().map(sourcesIn)).toEqual([['pkg/AGENTS.md']]);
 });
 
-test("a soul in the home that cannot be reached is reported, and stops no turn", async () => {
+test('a soul in the home that cannot be reached is reported, and stops no turn', async () => {
   const rig = await createRig();
   put(join(rig.home, 'config.yaml'), '');
   symlinkSync('SOUL.md', join(rig.home, 'SOUL.md'));

@@ -17,7 +17,8 @@ const send = (message: FromWorker) => void process.stdout.write(`\n${JSON.string
 
 async function load({ engine, modelPath, contextWindow }: Load): Promise<Chat> {
   const entry = createRequire(join(engine, 'package.json')).resolve('node-llama-cpp');
-  const { getLlama, LlamaChat, resolveChatWrapper }: LlamaModule = await import(pathToFileURL(entry).href);
+  // The second argument keeps the build from making this a `require`, which cannot load the engine.
+  const { getLlama, LlamaChat, resolveChatWrapper }: LlamaModule = await import(pathToFileURL(entry).href, {});
   const llama = await getLlama({ build: 'never', skipDownload: true, progressLogs: false, logLevel: 'error' });
   send({ type: 'engine_started' });
   // The library takes at least four threads, and threads that wait for a core slow llama.cpp many times over.
