@@ -128,5 +128,5 @@ test('a soul in the home that cannot be reached is reported, and stops no turn',
   const { stdout, stderr } = await rig.knack(['-p', 'hi']);
 
   expect(stdout).toBe('Done.\n');
-  expect(stderr).toMatch(/SOUL\.md.*left out/);
+  expect(stderr).toMatch(/SOUL\.md was not loaded.*loop of links/);
 });
