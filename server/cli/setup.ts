@@ -1,8 +1,8 @@
 import { KnackError, messageOf } from '../config/errors.ts';
-import { assertStorableKey } from '../config/save.ts';
 import type { Settings } from '../config/settings.ts';
 import { validate } from '../config/validate.ts';
 import { endpointSchema } from '../config/values.ts';
+import { assertStorableKey } from '../config/variables.ts';
 import { BUILTIN, BUILTIN_URL } from '../models/builtin/provider.ts';
 import { addressOf, type Endpoint, findProvider, PROVIDERS, routeTo } from '../models/providers.ts';
 import type { Runtime } from '../runtime/runtime.ts';

@@ -1,14 +1,12 @@
 // Hermes's format: plain entries, joined by a line that holds only a section sign.
 import { readdirSync, renameSync, rmSync } from 'node:fs';
-import { basename } from 'node:path';
 import { isMissing, KnackError, messageOf } from '../config/errors.ts';
 import { exactTextOf, readSaved, savedLike } from '../config/saved-text.ts';
 import { realPath } from '../policy/paths.ts';
 import { assertWritable, statIfExists, writeWhole } from '../workspace/disk.ts';
 import { toPlain } from '../workspace/text.ts';
 
-/** A memory is scanned for every session, and only a few thousand characters of it are used. */
-const maxMibOf = (path: string) => (/^(user|memory)\.md$/i.test(basename(path)) ? 1 : 8);
+const MAX_MIB = 8;
 const MAX_ENTRIES = 20_000;
 
 export const SEPARATOR = '\n§\n';
@@ -51,7 +49,7 @@ export class EntryFile {
 
   constructor(readonly path: string) {
     try {
-      this.bytes = readSaved(path, maxMibOf(path));
+      this.bytes = readSaved(path, MAX_MIB);
       this.plain = exactTextOf(this.bytes);
     } catch (error) {
       throw new KnackError('invalid', `Cannot read ${path}: ${messageOf(error)}.`);
@@ -81,7 +79,7 @@ export class EntryFile {
     try {
       writeWhole(draft, savedLike(this.bytes, body && body + this.ending), statIfExists(real)?.mode ?? PRIVATE);
       // After the slow part, so that a save by hand can hardly fall between this look and the rename.
-      if (exactTextOf(readSaved(real, maxMibOf(this.path))) !== this.plain) throw new ChangedMeanwhile(this.path);
+      if (exactTextOf(readSaved(real, MAX_MIB)) !== this.plain) throw new ChangedMeanwhile(this.path);
       renameSync(draft, real);
     } finally {
       rmSync(draft, { force: true });

@@ -122,6 +122,8 @@ export class Database {
       return work(file);
     } catch (error) {
       if (isDamage(error)) throw this.replaceDamaged(error);
+      // A transaction may write other files, whose errors are not the database's.
+      if (!(error instanceof Sqlite.SqliteError)) throw error;
       // SQLite keeps a file read-only for as long as it is open.
       if (isReadOnly(error)) this.disconnect();
       throw explainFault(this.path, error);

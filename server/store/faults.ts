@@ -31,6 +31,7 @@ export function explainFault(path: string, error: unknown): unknown {
     return cannotWrite('the disk is full. Free some space, and try again. What was stored before is safe.');
   if (hasCode(error, /^SQLITE_IOERR/))
     return cannotWrite(`${codeOf(error)}. Check that the disk is sound, local and within its quota, and try again.`);
+  if (hasCode(error, /^SQLITE_BUSY/)) return cannotWrite('another process holds it. Wait for that one, or close it.');
   if (isReadOnly(error)) {
     const remedy = `Make ${dirname(path)} and its files writable, or set KNACK_HOME to a folder that is.`;
     return cannotWrite(`it is read-only, or cannot be made (${codeOf(error)}). ${remedy}`);
@@ -47,6 +48,6 @@ export function explainOpening(path: string, error: unknown): KnackError {
 function remedyFor(error: unknown): string {
   if (codeOf(error) === 'ERR_DLOPEN_FAILED' || messageOf(error).includes('better_sqlite3.node'))
     return 'Run `npm rebuild better-sqlite3` in the folder where Knack is installed, with the Node that runs Knack.';
-  if (hasCode(error, /^(SQLITE_BUSY|EBUSY)/)) return 'Another process holds it. Wait for that one, or close it.';
+  if (hasCode(error, /^EBUSY/)) return 'Another process holds it. Wait for that one, or close it.';
   return 'Make that folder writable, or set KNACK_HOME to one that is.';
 }

@@ -204,7 +204,7 @@ const ROWS = [
   [
     'a memory, by size',
     asFiles(() => ({ [`${HOME}/memories/USER.md`]: letters(50 * MIB) })),
-    /USER\.md: it is over 1 MiB\. Shorten it/,
+    /USER\.md: it is over 8 MiB\. Shorten it/,
   ],
   [
     'a memory, by entries',

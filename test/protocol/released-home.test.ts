@@ -1,4 +1,4 @@
-// A home that Knack 0.1.0 wrote. Every later version has to open it whole, so the fixture is never changed.
+// The home that each release wrote. Every later version has to open them whole, so a fixture is never changed.
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
@@ -13,17 +13,21 @@ import { MADE_UP_KEY, moveToNeutralPath, NEUTRAL, storedHome } from '../support/
 
 vi.setConfig({ testTimeout: 180_000 });
 
-const FIXTURE = storedHome('0.1.0');
+/** Each is opened within the hour in which it was written, so that nothing has expired and no schedule is due. */
+const RELEASES = [
+  { version: '0.1.0', at: '2026-12-26T12:00Z' },
+  { version: '0.2.0', at: '2026-12-29T05:30Z' },
+];
 const EVENT_TYPES = `attempt_dropped command compaction effort mode model note notice plan reply rewind rewind_cancelled
   steer system text text_was_thought thought title tool_call tool_result turn_end usage user verdict`.split(/\s+/);
 
-/** Within the hour in which it was written, so that nothing has expired and no schedule is due. */
-async function openCopy() {
-  const rig = moveToNeutralPath(await createScheduleRig({ at: '2026-12-26T12:00Z', git: false }));
-  cpSync(join(FIXTURE, 'home'), rig.home, { recursive: true });
+async function openCopy({ version, at }) {
+  const fixture = storedHome(version);
+  const rig = moveToNeutralPath(await createScheduleRig({ at, git: false }));
+  cpSync(join(fixture, 'home'), rig.home, { recursive: true });
   const config = join(rig.home, 'config.yaml');
   put(config, readFileSync(config, 'utf8').replace(/http:\S+/, rig.model.url));
-  rig.git('clone', '--mirror', join(FIXTURE, 'project.bundle'), '.git');
+  rig.git('clone', '--mirror', join(fixture, 'project.bundle'), '.git');
   rig.git('config', 'core.bare', 'false');
   rig.git('reset', '--hard');
   return rig;
@@ -37,8 +41,8 @@ async function reopen(rig, title) {
   return { editor, replay };
 }
 
-test('no table loses or changes a row', async () => {
-  const rig = await openCopy();
+test.each(RELEASES)('$version: no table loses or changes a row', async (release) => {
+  const rig = await openCopy(release);
   const untouched = scratchFolder();
   cpSync(rig.home, untouched, { recursive: true });
   await jsonOf(rig, ['usage']);
@@ -57,8 +61,8 @@ test('no table loses or changes a row', async () => {
   }
 });
 
-test('the commands show all that was stored', async () => {
-  const rig = await openCopy();
+test.each(RELEASES)('$version: the commands show all that was stored', async (release) => {
+  const rig = await openCopy(release);
   const show = (words) => jsonOf(rig, words.split(' '));
   expect((await show('sessions')).sessions).toHaveLength(8);
   expect((await show('sessions search doors')).sessions).toMatchObject([{ title: expect.stringMatching(/^Paint/) }]);
@@ -96,51 +100,60 @@ test('the commands show all that was stored', async () => {
   expect(rig.model.requests).toEqual([]);
 });
 
-test('a session is replayed, and goes on from its summary with its grants', async () => {
-  const rig = await openCopy();
-  const { editor, replay } = await reopen(rig, 'Paint the shed');
-  expect(replay.text).toMatch(/The shed is blue.*It has two doors.*The roof is sound.*You are welcome/s);
-  expect(replay.text).not.toContain('It is green');
-  expect(replay.thoughts).toContain('Blue would do.');
-  expect(replay.tools.map(({ title }) => title).join()).toMatch(/colour\.txt.*touch painted.*Delegate/);
-  expect(replay.configOptions).toContainEqual(expect.objectContaining({ id: 'effort', currentValue: 'high' }));
-  const { files } = await editor.request('_knack/changes', { sessionId: editor.sessionId });
-  expect(files).toMatchObject([{ path: `${NEUTRAL.project}/colour.txt` }]);
+test.each(RELEASES)(
+  '$version: a session is replayed, and goes on from its summary with its grants',
+  async (release) => {
+    const rig = await openCopy(release);
+    const { editor, replay } = await reopen(rig, 'Paint the shed');
+    expect(replay.text).toMatch(/The shed is blue.*It has two doors.*The roof is sound.*You are welcome/s);
+    expect(replay.text).not.toContain('It is green');
+    expect(replay.thoughts).toContain('Blue would do.');
+    expect(replay.tools.map(({ title }) => title).join()).toMatch(/colour\.txt.*touch painted.*Delegate/);
+    expect(replay.configOptions).toContainEqual(expect.objectContaining({ id: 'effort', currentValue: 'high' }));
+    const { files } = await editor.request('_knack/changes', { sessionId: editor.sessionId });
+    expect(files).toMatchObject([{ path: `${NEUTRAL.project}/colour.txt` }]);
 
-  rig.model.script(together(read('colour.txt'), edit('colour.txt', 'blue', 'white'), shell('touch painted')));
-  expect(await editor.prompt('Now white')).toMatchObject({ stopReason: 'end_turn', approvals: [] });
-  const { messages, headers } = rig.model.requests.at(-1);
-  expect(headers.authorization).toBe(`Bearer ${MADE_UP_KEY}`);
-  expect(JSON.stringify(messages)).toMatch(/The shed was painted blue, and has two doors.*Now white/);
-  expect(rig.read('colour.txt')).toBe('white\n');
-  for (const change of ['Now white', 'Reject changes', 'Paint the shed'])
-    expect((await editor.prompt('/undo')).text).toContain(`Undid the change for \`${change}`);
-  expect([rig.read('colour.txt'), rig.read('size.txt')]).toEqual(['red\n', 'small\n']);
-});
+    rig.model.script(together(read('colour.txt'), edit('colour.txt', 'blue', 'white'), shell('touch painted')));
+    expect(await editor.prompt('Now white')).toMatchObject({ stopReason: 'end_turn', approvals: [] });
+    const { messages, headers } = rig.model.requests.at(-1);
+    expect(headers.authorization).toBe(`Bearer ${MADE_UP_KEY}`);
+    expect(JSON.stringify(messages)).toMatch(/The shed was painted blue, and has two doors.*Now white/);
+    expect(rig.read('colour.txt')).toBe('white\n');
+    for (const change of ['Now white', 'Reject changes', 'Paint the shed'])
+      expect((await editor.prompt('/undo')).text).toContain(`Undid the change for \`${change}`);
+    expect([rig.read('colour.txt'), rig.read('size.txt')]).toEqual(['red\n', 'small\n']);
+  },
+);
 
-test('the turn that was cut off is undone byte for byte, and its session goes on', async () => {
-  const rig = await openCopy();
-  expect(await jsonOf(rig, ['undo'])).toMatchObject({ status: 'done', changes: ['Try again'] });
-  expect([rig.read('greeting.txt'), rig.exists('docs')]).toEqual(['\uFEFFhello\r\n', false]);
-  const { editor, replay } = await reopen(rig, 'Greet the world');
-  expect(replay.text).toMatch(/Cut off in "Greet the world".*Cut off in "Try again"/s);
-  expect((await editor.prompt('Go on')).stopReason).toBe('end_turn');
-});
+test.each(RELEASES)(
+  '$version: the turn that was cut off is undone byte for byte, and its session goes on',
+  async (release) => {
+    const rig = await openCopy(release);
+    expect(await jsonOf(rig, ['undo'])).toMatchObject({ status: 'done', changes: ['Try again'] });
+    expect([rig.read('greeting.txt'), rig.exists('docs')]).toEqual(['\uFEFFhello\r\n', false]);
+    const { editor, replay } = await reopen(rig, 'Greet the world');
+    expect(replay.text).toMatch(/Cut off in "Greet the world".*Cut off in "Try again"/s);
+    expect((await editor.prompt('Go on')).stopReason).toBe('end_turn');
+  },
+);
 
-test('a new session has the soul, memory and skills, and the board works on', async () => {
-  const rig = await openCopy();
-  await jsonOf(rig, ['skills', 'rollback', 'shout']);
-  await jsonOf(rig, ['skills', 'apply', 'log-warn-to-warning', 'src']);
-  expect(rig.read('src/c.js')).toContain("() => log.warning('log.warn(c)')");
-  rig.model.script(
-    together(skillCall('apply', 'shout', { args: ['one', 'two'] }), call('recall', { query: 'walrus' })),
-  );
-  await rig.knack(['-p', 'Shout', '--mode', 'auto']);
-  expect(rig.model.requests[0].messages[0].content).toMatch(/You answer briefly.*Prefers tabs.*Releases are cut/s);
-  expect(rig.model.results()).toEqual([expect.stringMatching(/ONE(?! TWO)/), expect.stringContaining('walrus note')]);
+test.each(RELEASES)(
+  '$version: a new session has the soul, memory and skills, and the board works on',
+  async (release) => {
+    const rig = await openCopy(release);
+    await jsonOf(rig, ['skills', 'rollback', 'shout']);
+    await jsonOf(rig, ['skills', 'apply', 'log-warn-to-warning', 'src']);
+    expect(rig.read('src/c.js')).toContain("() => log.warning('log.warn(c)')");
+    rig.model.script(
+      together(skillCall('apply', 'shout', { args: ['one', 'two'] }), call('recall', { query: 'walrus' })),
+    );
+    await rig.knack(['-p', 'Shout', '--mode', 'auto']);
+    expect(rig.model.requests[0].messages[0].content).toMatch(/You answer briefly.*Prefers tabs.*Releases are cut/s);
+    expect(rig.model.results()).toEqual([expect.stringMatching(/ONE(?! TWO)/), expect.stringContaining('walrus note')]);
 
-  // The refusal of that write is remembered, or the task would be blocked on it again.
-  rig.model.script(write('.env', 'A=1\n'), finish());
-  await rig.knack(['board', 'work', '--until-idle']);
-  expect(await jsonOf(rig, ['board', 'show', '2'])).toMatchObject({ state: 'review', attempts: 2 });
-});
+    // The refusal of that write is remembered, or the task would be blocked on it again.
+    rig.model.script(write('.env', 'A=1\n'), finish());
+    await rig.knack(['board', 'work', '--until-idle']);
+    expect(await jsonOf(rig, ['board', 'show', '2'])).toMatchObject({ state: 'review', attempts: 2 });
+  },
+);

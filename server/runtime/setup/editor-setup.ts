@@ -2,10 +2,10 @@
 import type { DownloadPlan, DownloadProgress, Params, ProviderChoice } from '../../../protocol/editor.ts';
 import { KnackError } from '../../config/errors.ts';
 import { findPeerHome, PEER_TITLES, PEERS } from '../../config/peers.ts';
-import { assertStorableKey } from '../../config/save.ts';
 import type { Settings } from '../../config/settings.ts';
 import { validate } from '../../config/validate.ts';
 import { endpointSchema } from '../../config/values.ts';
+import { assertStorableKey } from '../../config/variables.ts';
 import { BUILTIN, BUILTIN_URL, DEFAULT_MODEL } from '../../models/builtin/provider.ts';
 import { type Endpoint, PROVIDERS, routeTo } from '../../models/providers.ts';
 import { Installation } from '../builtin/installation.ts';

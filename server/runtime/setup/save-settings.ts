@@ -1,9 +1,9 @@
 import { mkdirSync } from 'node:fs';
 import { KnackError } from '../../config/errors.ts';
 import { type Home, inFormOfFile, readSettingsFile } from '../../config/home.ts';
-import { assertStorableKey } from '../../config/save.ts';
 import { configSchema } from '../../config/schema.ts';
 import { parseConfig } from '../../config/settings.ts';
+import { assertStorableKey } from '../../config/variables.ts';
 import { isScalar, parseDocument } from '../../config/yaml.ts';
 import { writeWhole } from '../../workspace/disk.ts';
 
