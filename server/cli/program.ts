@@ -48,13 +48,14 @@ function addSessionCommands(program: Command, runtime: Runtime): void {
 function addSafetyCommands(program: Command, runtime: Runtime): void {
   const descriptions = { undo: "take back Knack's last change in this project", redo: 'take back the last undo' };
   for (const direction of ['undo', 'redo'] as const) {
-    program
+    const command = program
       .command(direction)
       .description(descriptions[direction])
       .option('--dry-run', 'only show what would happen')
       .option('--skip-conflicts', 'leave the files that are in the way, and do the rest')
       .option('--json', JSON_HELP)
       .action(async (flags) => (await import('./undo.ts')).undoInProject(runtime, direction, flags));
+    if (direction === 'undo') command.option('--force', 'also take back the later edits that are in the way');
   }
   program
     .command('trust')

@@ -12,7 +12,7 @@ import { stdout } from './terminal.ts';
 export async function undoInProject(
   runtime: Runtime,
   direction: Direction,
-  flags: { dryRun?: boolean; skipConflicts?: boolean; json?: boolean },
+  flags: { dryRun?: boolean; skipConflicts?: boolean; force?: boolean; json?: boolean },
 ): Promise<void> {
   const { changes, sessions } = runtime.store;
   const project = findProject(process.cwd());
@@ -23,9 +23,13 @@ export async function undoInProject(
   // A turn that is still running may add to its change.
   const lock: Lock | undefined = session ? runtime.lockSession(session) : undefined;
   try {
-    const report = await undo.run(selection, { preview: flags.dryRun, skipConflicts: flags.skipConflicts });
+    const { dryRun: preview, skipConflicts, force } = flags;
+    const report = await undo.run(selection, { preview, skipConflicts, force });
     if (session && report.status === 'done') sessions.append(session, { type: 'note', text: noteOfUndo(report) });
-    const text = describeUndo(report, `knack ${direction} --skip-conflicts`);
+    const text = describeUndo(report, {
+      skip: `knack ${direction} --skip-conflicts${force ? ' --force' : ''}`,
+      force: direction === 'undo' && !force ? 'knack undo --force' : undefined,
+    });
     if (flags.json) stdout.json(report);
     if (report.status === 'stopped') throw new KnackError('failed', text);
     if (!flags.json) stdout.line(text);

@@ -43,6 +43,12 @@ export interface Entry {
   restoringTo: string | null;
 }
 
+export interface Restatement {
+  id: number;
+  before: FileState;
+  after: FileState;
+}
+
 /** What undo does not cover. The subject is a command, or for `file` a path. */
 export interface Gap {
   kind: 'untracked' | 'no_repository' | 'unwatched' | 'remote' | 'file' | 'dropped';
@@ -92,6 +98,20 @@ export class ChangeStore {
   confirm(entry: number, after: FileState): void {
     const sql = "UPDATE change_files SET state = 'applied', after = ?, after_mode = ? WHERE id = ?";
     this.database.transaction(() => this.database.run(sql, ...this.keep(after), entry));
+  }
+
+  restate(entries: Restatement[]): void {
+    const update = 'UPDATE change_files SET before = ?, before_mode = ?, after = ?, after_mode = ? WHERE id = ?';
+    // A trigger frees only the old `after`.
+    const free = `DELETE FROM blobs WHERE hash = ?
+                  AND NOT EXISTS (SELECT 1 FROM change_files WHERE before = hash OR after = hash)`;
+    this.database.transaction(() => {
+      for (const { id, before, after } of entries) {
+        const old = stateHash(this.content(id, 'before'));
+        this.database.run(update, ...this.keep(before), ...this.keep(after), id);
+        this.database.run(free, old);
+      }
+    });
   }
 
   discard(entry: number): void {

@@ -1,4 +1,4 @@
-import { clash, type Hunk, hunksBetween } from './hunks.ts';
+import { clash, type Hunk, hunksBetween, withHunks } from './hunks.ts';
 
 const isSame = (a: Hunk, b: Hunk) => JSON.stringify(a) === JSON.stringify(b);
 
@@ -23,4 +23,12 @@ export function merge(base: string, current: string, wanted: string): { text: st
     previous = hunk;
   }
   return { text: [...pieces, lines.slice(previous?.end ?? 0)].flat().join('\n') };
+}
+
+/** Makes the change from `base` to `wanted` in `current`, and drops those of `current` that are in its way. */
+export function overrule(base: string, current: string, wanted: string): string {
+  const lines = base.split('\n');
+  const winning = hunksBetween(lines, wanted.split('\n'));
+  const others = hunksBetween(lines, current.split('\n')).filter((hunk) => !winning.some((each) => clash(each, hunk)));
+  return withHunks(lines, [...winning, ...others]).join('\n');
 }

@@ -1,6 +1,7 @@
 // The hunks of a file that wait for the user's verdict.
 import type { Pending } from '../store/reviews.ts';
-import { clash, hunksBetween, withHunks } from './hunks.ts';
+import { hunksBetween, withHunks } from './hunks.ts';
+import { overrule } from './merge.ts';
 
 export interface PendingHunk {
   /** Where it starts in the file as it is, and in the base. */
@@ -17,10 +18,7 @@ export function followTo({ base, text: known }: Pending, text: string | null): P
   if (known === text) return { base, text };
   // A file that someone else has deleted, or made anew, is theirs.
   if (base === known || known === null || text === null) return { base: text, text };
-  const lines = known.split('\n');
-  const waiting = hunksBetween(lines, (base ?? '').split('\n'));
-  const others = hunksBetween(lines, text.split('\n')).filter((hunk) => !waiting.some((each) => clash(each, hunk)));
-  const joined = withHunks(lines, [...waiting, ...others]).join('\n');
+  const joined = overrule(known, text, base ?? '');
   return { base: base === null && !joined.trim() ? null : joined, text };
 }
 

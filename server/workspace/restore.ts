@@ -1,8 +1,8 @@
 // Works out what taking journal entries back, or making them again, does to each file as it is now.
 import { messageOf } from '../config/errors.ts';
-import { type ChangeStore, type Entry, type FileState, stateHash } from '../store/changes.ts';
+import { type ChangeStore, type Entry, type FileState, type Restatement, stateHash } from '../store/changes.ts';
 import { assertWritable, removeEmptyFolders } from './disk.ts';
-import { merge } from './merge.ts';
+import { merge, overrule } from './merge.ts';
 import { isSameContent, isText, stateOf } from './snapshot.ts';
 import { inFormOf, toPlain } from './text.ts';
 import type { Workspace } from './workspace.ts';
@@ -16,6 +16,15 @@ export interface Restoration {
   result: FileState;
   /** Later edits by others were kept. */
   isMerged: boolean;
+  /** Later edits that were in the way go too. */
+  isForced: boolean;
+  /** What the entries must say, for a redo to give the file back as it is now. */
+  restated: Restatement[];
+}
+
+interface Request {
+  direction: Direction;
+  force: boolean;
 }
 
 export interface Conflict {
@@ -42,6 +51,7 @@ function stepsOf(store: ChangeStore, entries: Entry[], direction: Direction): St
   return steps;
 }
 
+const plain = ({ bytes }: { bytes: Buffer }) => toPlain(bytes.toString());
 const modeAfter = (mode: number, { from, to }: Step) => (from?.mode === to?.mode ? mode : (to?.mode ?? 0));
 
 /** Throws the reason if the step cannot be made without losing someone else's work. */
@@ -54,10 +64,59 @@ export function applyStep(current: FileState, { from, to }: Step): FileState {
   if (!to) throw new Error('it would be deleted, and has been edited since');
   if (![current, from, to].every(({ bytes }) => isText(bytes)))
     throw new Error('it is not text, and has changed since');
-  const plain = ({ bytes }: { bytes: Buffer }) => toPlain(bytes.toString());
   const merged = merge(plain(from), plain(current), plain(to));
   if ('conflictAt' in merged) throw new Error(`the same lines have been edited since, near line ${merged.conflictAt}`);
   return { bytes: Buffer.from(inFormOf(current.bytes.toString(), merged.text)), mode };
+}
+
+/** Makes the step whatever is in its way. Edits to other lines stay. */
+function forceStep(current: FileState, step: Step): FileState {
+  const { from, to } = step;
+  if (isSameContent(from, to) || isSameContent(current, from) || isSameContent(current, to))
+    return applyStep(current, step);
+  if (!current || !from || !to || ![current, from, to].every(({ bytes }) => isText(bytes))) return to;
+  const text = overrule(plain(from), plain(current), plain(to));
+  return { bytes: Buffer.from(inFormOf(current.bytes.toString(), text)), mode: modeAfter(current.mode, step) };
+}
+
+function canApply(current: FileState, steps: Step[]): boolean {
+  try {
+    steps.reduce(applyStep, current);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+const reversed = (steps: Step[]) => steps.toReversed().map(({ from, to }) => ({ from: to, to: from }));
+
+/** The entries, last one first, restated to lead from `result` to exactly `current`. */
+function restate(store: ChangeStore, entries: Entry[], current: FileState, result: FileState): Restatement[] {
+  const restated: Restatement[] = [];
+  let after = current;
+  for (const entry of entries) {
+    const before = entry === entries.at(-1) ? result : stepsOf(store, [entry], 'undo').reduce(forceStep, after);
+    restated.push({ id: entry.id, before, after });
+    after = before;
+  }
+  return restated;
+}
+
+function planFile(store: ChangeStore, entries: Entry[], current: FileState, { direction, force }: Request) {
+  // An undo that was cut off may have written this file already. The hash does not tell whether it set the mode.
+  const hash = stateHash(current);
+  const written = entries.findLastIndex((entry) => entry.restoringTo === hash) + 1;
+  const made = stepsOf(store, entries.slice(0, written), direction);
+  const start = current && { ...current, mode: made.reduce(modeAfter, current.mode) };
+  const left = entries.slice(written);
+  const steps = stepsOf(store, left, direction);
+
+  const isForced = force && !canApply(start, steps);
+  const result = steps.reduce(isForced ? forceStep : applyStep, start);
+  const isMerged = steps.length > 0 && !isSameContent(result, steps.at(-1)?.to ?? null);
+  // Even a clean merge cannot always be reversed, as when both sides would then insert at one place.
+  const mustRestate = direction === 'undo' && (isForced || !canApply(result, reversed(steps)));
+  return { result, isMerged, isForced, restated: mustRestate ? restate(store, left, start, result) : [] };
 }
 
 export async function currentState(workspace: Workspace, path: string, signal: AbortSignal): Promise<FileState> {
@@ -82,7 +141,7 @@ export async function planRestore(
   store: ChangeStore,
   workspace: Workspace,
   entries: Entry[],
-  direction: Direction,
+  request: Request,
   signal: AbortSignal,
 ): Promise<{ files: Restoration[]; conflicts: Conflict[] }> {
   const byPath = new Map<string, Entry[]>();
@@ -92,15 +151,9 @@ export async function planRestore(
   for (const [path, own] of [...byPath].sort(([a], [b]) => a.localeCompare(b))) {
     try {
       const current = await currentState(workspace, path, signal);
-      // An undo that was cut off may have written this file already. The hash does not tell whether it set the mode.
-      const hash = stateHash(current);
-      const written = own.findLastIndex((entry) => entry.restoringTo === hash) + 1;
-      const made = stepsOf(store, own.slice(0, written), direction);
-      const steps = stepsOf(store, own.slice(written), direction);
-      const result = steps.reduce(applyStep, current && { ...current, mode: made.reduce(modeAfter, current.mode) });
-      if (!isSameContent(current, result)) assertWritable(path);
-      const isMerged = steps.length > 0 && !isSameContent(result, steps.at(-1)?.to ?? null);
-      files.push({ path, entries: own, current, result, isMerged });
+      const plan = planFile(store, own, current, request);
+      if (!isSameContent(current, plan.result)) assertWritable(path);
+      files.push({ path, entries: own, current, ...plan });
     } catch (error) {
       signal.throwIfAborted();
       conflicts.push({ path, reason: messageOf(error) });

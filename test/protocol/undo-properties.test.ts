@@ -68,6 +68,41 @@ test.each(['disk', 'Zed'])(
   },
 );
 
+const fewLines = fc.array(oneOf('a\n', 'b\n', 'c\n', '\n'), { maxLength: 6 }).map((each) => each.join(''));
+
+test('whatever the user does between and after the turns, redo returns what a forced rewind took', LONG, async () => {
+  const rig = await createRig({ git: false, config: 'learning: { guides: false }' });
+  const { editor, run } = await openForTools(rig, { mode: 'edit' });
+  const names = Array.from({ length: 8 }, (_, index) => `${index}`);
+  const contents = fc.array(fewLines, { minLength: names.length, maxLength: names.length });
+  const save = (texts) => texts.map((text, index) => rig.write(names[index], text));
+  let forced = 0;
+
+  const rounds = fc.array(fc.record({ agent: contents, user: contents }), { minLength: 1, maxLength: 2 });
+  const property = fc.asyncProperty(contents, rounds, async (first, given) => {
+    save(first);
+    await editor.newSession();
+    for (const { agent, user } of given) {
+      await run(...names.flatMap((name, index) => [read(name), write(name, agent[index])]));
+      save(user);
+    }
+    const before = workTreeOf(rig.cwd);
+
+    const { text: rewound } = await editor.prompt('/rewind 1 files confirm force');
+    expect(rewound).not.toContain('Could not');
+    expect((await editor.prompt('/redo')).text).not.toContain('Could not');
+
+    for (const [, name] of rewound.matchAll(/`(\d)`: restored, and the later/g)) {
+      expect(workTreeOf(rig.cwd)[name]).toBe(before[name]);
+      forced++;
+    }
+    await editor.session('close');
+  });
+  await check(property, 10);
+
+  expect(forced).toBeGreaterThan(10);
+});
+
 const lines = (endings) => textOf(['a', 'a', 'é🙂', '$&', ' ', ...endings, ...endings], 8);
 const editCase = oneOf(['\n'], ['\r\n'], ['\n', '\r\n'], ['\n', '\r\n', '\ra']).chain((endings) =>
   fc.record({

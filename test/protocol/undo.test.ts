@@ -92,6 +92,50 @@ test('a real conflict stops the whole undo; skip does the rest, and redo returns
   expect(treeOf(rig.cwd)).toEqual(before);
 });
 
+test.each(['disk', 'Zed'])(
+  'a forced undo goes through a formatter, keeps edits elsewhere, and redo returns all of it (%s)',
+  async (via) => {
+    const files = { 'a.js': "one('a')\n\ntwo('b')\n\nthree('c')\n", gone: 'a\n' };
+    const { rig, run, say } = await editing({ files }, via);
+    await run(edit('a.js', "two('b')", "two('b',  'B')"), edit('gone', 'a', 'A'), write('made.js', "x('x')\n"));
+    rig.write('a.js', 'one("a");\n\ntwo("b", "B");\n\nthree("c");\nmine();\n');
+    rig.write('made.js', 'x("x");\n');
+    rmSync(rig.path('gone'));
+    const formatted = workTreeOf(rig.cwd);
+    expect(await say('/undo')).toContain('`/undo force` takes such edits back too');
+
+    expect(await say('/undo force')).toMatch(/`a.js`: restored, and the later edits[\s\S]*`made.js`: deleted/);
+
+    expect(rig.read('a.js')).toBe('one("a");\n\ntwo(\'b\')\n\nthree("c");\nmine();\n');
+    expect(rig.read('gone')).toBe('a\n');
+    await say('/redo');
+    expect(workTreeOf(rig.cwd)).toEqual(formatted);
+  },
+);
+
+test('force has no later effect if it was only previewed or was stopped, and serves a rewind and the terminal', async () => {
+  const { rig, run, say } = await editing({ files: { clash: 'a\n', linked: 'a\n' } });
+  await run(edit('clash', 'a', 'A'), edit('linked', 'a', 'A'));
+  await run(edit('clash', 'A', 'AA'));
+  rig.write('clash', 'mine\n');
+  rmSync(rig.path('linked'));
+  symlinkSync(rig.write('../outside', 'A\n'), rig.path('linked'));
+
+  expect((await rig.knack(['undo', '--force', '--dry-run'])).stdout).toContain('This would undo');
+  expect(await say('/rewind 1 files confirm force')).toMatch(/nothing was written[\s\S]*confirm force skip`/);
+  expect(await say('/undo')).toContain('nothing was written');
+  expect(await say('/redo force')).toContain('Send `/redo` alone');
+  expect(rig.read('clash')).toBe('mine\n');
+
+  await say('/rewind 1 files confirm force skip');
+  expect([rig.read('clash'), rig.read('../outside')]).toEqual(['a\n', 'A\n']);
+  await say('/redo');
+  expect(rig.read('clash')).toBe('mine\n');
+  rig.write('clash', 'mine again\n');
+  await rig.knack(['undo', '--force']);
+  expect(rig.read('clash')).toBe('A\n');
+});
+
 test('what commands did to tracked files is undone, in nested repositories too, without a write to any .git', async () => {
   const files = {
     clean: 'clean\n',

@@ -13,6 +13,7 @@ const SUBJECT_CHARS = 80;
 const ACTIONS: Record<FileOutcome['action'], string> = {
   restored: 'restored',
   merged: 'restored, with the later edits kept',
+  forced: 'restored, and the later edits in its way are gone until you redo',
   deleted: 'deleted',
   recreated: 'recreated',
   unchanged: 'was that way already',
@@ -62,8 +63,21 @@ function describeAbsence({ direction, status, files, conflicts }: UndoReport): s
   return `No file held it any more, so nothing was written. ${remedy}`;
 }
 
-/** Markdown. `skipCommand` is what the user would send to leave the conflicts out. */
-export function describeUndo(report: UndoReport, skipCommand: string): string {
+/** What the user would send to leave the conflicts out, and, if that may help, to undo through them. */
+export interface WaysOn {
+  skip: string;
+  force?: string;
+}
+
+function describeWaysOn({ skip, force }: WaysOn): string {
+  const skipping = `Take that edit back and try again, or use \`${skip}\` to leave those files and do the rest.`;
+  return force
+    ? `${skipping} \`${force}\` takes such edits back too, as after a formatter, and redo returns them.`
+    : skipping;
+}
+
+/** Markdown. */
+export function describeUndo(report: UndoReport, ways: WaysOn): string {
   const { status, files, conflicts, notCovered } = report;
   const done = files.map(
     ({ path, action, command }) =>
@@ -71,7 +85,6 @@ export function describeUndo(report: UndoReport, skipCommand: string): string {
   );
   const clashes = conflicts.map(({ path, reason }) => `- ${codeSpan(path)}: ${plainProse(reason)}`);
   const more = (rest: number) => `- and ${rest} more`;
-  const remedy = `Take that edit back and try again, or use \`${skipCommand}\` to leave those files and do the rest.`;
   const absence = describeAbsence(report);
   const outcome = absence ? [absence] : atMost(FILES_SHOWN, done, more);
   return [
@@ -80,7 +93,7 @@ export function describeUndo(report: UndoReport, skipCommand: string): string {
     ...(clashes.length > 0
       ? ['', status === 'done' ? 'Left as they are:' : 'In the way:', ...atMost(FILES_SHOWN, clashes, more)]
       : []),
-    ...(clashes.length > 0 && status !== 'done' ? ['', remedy] : []),
+    ...(clashes.length > 0 && status !== 'done' ? ['', describeWaysOn(ways)] : []),
     ...describeGaps(notCovered),
   ].join('\n');
 }

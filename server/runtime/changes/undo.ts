@@ -25,7 +25,7 @@ export interface Selection {
 
 export interface FileOutcome {
   path: string;
-  action: 'restored' | 'merged' | 'deleted' | 'recreated' | 'unchanged';
+  action: 'restored' | 'merged' | 'forced' | 'deleted' | 'recreated' | 'unchanged';
   /** The command during which the file had changed. */
   command?: string;
 }
@@ -44,12 +44,15 @@ export interface UndoOptions {
   preview?: boolean;
   /** Leaves the files with conflicts as they are, and does the rest. */
   skipConflicts?: boolean;
+  /** An undo also takes back the later edits that are in its way. They join the change, so a redo returns them. */
+  force?: boolean;
   /** Ties the undo to a rewind of the conversation, so that one redo brings back both. */
   at?: number;
 }
 
-function actionOf({ current, result, isMerged }: Restoration): FileOutcome['action'] {
+function actionOf({ current, result, isMerged, isForced }: Restoration): FileOutcome['action'] {
   if (isSameState(current, result)) return 'unchanged';
+  if (result && isForced) return 'forced';
   if (!result) return 'deleted';
   if (!current) return 'recreated';
   return isMerged ? 'merged' : 'restored';
@@ -103,7 +106,8 @@ export class Undo {
   private async restore({ direction, changes, passed }: Selection, options: UndoOptions): Promise<UndoReport> {
     const { store, workspace } = this;
     const entries = changes.flatMap((change) => this.entriesFor(direction, change));
-    const { files, conflicts } = await planRestore(store, workspace, entries, direction, this.signal);
+    const force = direction === 'undo' && options.force === true;
+    const { files, conflicts } = await planRestore(store, workspace, entries, { direction, force }, this.signal);
     const status = statusOf(changes, conflicts, options);
     if (status === 'done') {
       for (const file of files) await this.write(file);
@@ -132,7 +136,8 @@ export class Undo {
     return direction === 'undo' ? entries.reverse() : entries;
   }
 
-  private async write({ path, entries, current, result }: Restoration): Promise<void> {
+  private async write({ path, entries, current, result, restated }: Restoration): Promise<void> {
+    if (restated.length > 0) this.store.restate(restated);
     if (!isSameState(current, result)) {
       this.store.intendRestore(entries, result);
       await this.workspace.restore(path, current, result);

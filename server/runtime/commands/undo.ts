@@ -2,7 +2,7 @@
 import { KnackError } from '../../config/errors.ts';
 import type { Direction } from '../../workspace/restore.ts';
 import { lastUndoneAt, type Selection, Undo, type UndoOptions, type UndoReport } from '../changes/undo.ts';
-import { describeUndo, noteOfUndo } from '../changes/undo-report.ts';
+import { describeUndo, noteOfUndo, type WaysOn } from '../changes/undo-report.ts';
 import { codeSpan } from '../markdown.ts';
 import { titleFor } from '../turn/title.ts';
 import type { CommandContext } from './table.ts';
@@ -10,6 +10,10 @@ import type { CommandContext } from './table.ts';
 type UndoContext = Pick<CommandContext, 'session' | 'bench' | 'signal'>;
 
 const SCOPES = ['both', 'files', 'conversation'];
+const USAGE: Record<Direction, string> = {
+  undo: 'Send `/undo` alone, with `skip` to leave out files that are in the way, or with `force` to take back the edits that are. `/rewind` goes further back.',
+  redo: 'Send `/redo` alone, or with `skip` to leave out files that are in the way.',
+};
 const REWIND_USAGE =
   'Send `/rewind NUMBER` to preview going back to just before a message. Add `files` or `conversation` to rewind only that.';
 
@@ -17,22 +21,29 @@ const wordsOf = (argument: string) => argument.toLowerCase().split(/\s+/).filter
 const undoIn = ({ session, bench, signal }: UndoContext) => new Undo(session.runtime, bench.workspace, signal);
 const historyOf = ({ session }: UndoContext) => session.runtime.store.changes.ofSession(session.id);
 
+const optionsIn = (words: string[]) => ({ skipConflicts: words.includes('skip'), force: words.includes('force') });
+
+function waysOn(command: string, { force }: UndoOptions): WaysOn {
+  return force ? { skip: `${command} force skip` } : { skip: `${command} skip`, force: `${command} force` };
+}
+
 function tellModel({ session }: UndoContext, report: UndoReport): void {
   if (report.status === 'done' && report.files.length > 0)
     session.log.append({ type: 'note', text: noteOfUndo(report) });
 }
 
 export async function undoOrRedo(direction: Direction, argument: string, context: UndoContext): Promise<string> {
-  if (!['', 'skip'].includes(argument.toLowerCase()))
-    return `Send \`/${direction}\` alone, or with \`skip\` to leave out files that are in the way. \`/rewind\` goes further back.`;
+  const words = wordsOf(argument);
+  if (!words.every((word) => word === 'skip' || (word === 'force' && direction === 'undo'))) return USAGE[direction];
   const { log } = context.session;
   const history = historyOf(context);
   const rewoundAt = direction === 'redo' ? (log.timeline().rewoundAt ?? -1) : -1;
   const undoneAt = lastUndoneAt(history);
   const undo = undoIn(context);
   const selection = await undo.select(direction, rewoundAt > undoneAt ? [] : history);
-  const report = await undo.run(selection, { skipConflicts: argument !== '' });
-  const text = describeUndo(report, `/${direction} skip`);
+  const options = optionsIn(words);
+  const report = await undo.run(selection, options);
+  const text = describeUndo(report, direction === 'undo' ? waysOn('/undo', options) : { skip: '/redo skip' });
   if (rewoundAt < undoneAt || report.status === 'stopped') {
     tellModel(context, report);
     const hint =
@@ -64,8 +75,8 @@ export async function previewRewind(number: number, scope: string, context: Undo
 }
 
 const confirmation = (number: number, scope: string) => `/rewind ${number} ${scope} confirm`;
-const describeRewind = (report: UndoReport | undefined, number: number, scope: string) =>
-  report ? describeUndo(report, `${confirmation(number, scope)} skip`) : 'Files stay as they are.';
+const describeRewind = (report: UndoReport | undefined, number: number, scope: string, options: UndoOptions = {}) =>
+  report ? describeUndo(report, waysOn(confirmation(number, scope), options)) : 'Files stay as they are.';
 
 export async function rewind(argument: string, context: UndoContext): Promise<string> {
   const { log } = context.session;
@@ -74,7 +85,7 @@ export async function rewind(argument: string, context: UndoContext): Promise<st
   const [word = '', ...rest] = wordsOf(argument);
   const number = Number(word);
   const message = /^\d+$/.test(word) ? messages[number - 1] : undefined;
-  const [scope = 'both', ...extra] = rest.filter((word) => word !== 'confirm' && word !== 'skip');
+  const [scope = 'both', ...extra] = rest.filter((word) => !['confirm', 'skip', 'force'].includes(word));
   if (!message || !SCOPES.includes(scope) || extra.length > 0) {
     const list = messages.map(({ title }, index) => `${index + 1}. ${title}`);
     return [...(argument ? [`Cannot rewind to ${codeSpan(argument)}.`, ''] : []), ...list, '', REWIND_USAGE].join('\n');
@@ -82,9 +93,9 @@ export async function rewind(argument: string, context: UndoContext): Promise<st
 
   if (!rest.includes('confirm'))
     return `${await previewRewind(number, scope, context)}\n\nSend \`${confirmation(number, scope)}\` to go ahead.`;
-  const options = { skipConflicts: rest.includes('skip'), at: Date.now() };
+  const options = { ...optionsIn(rest), at: Date.now() };
   const report = scope === 'conversation' ? undefined : await rewindFiles(message.id, options, context);
-  const files = describeRewind(report, number, scope);
+  const files = describeRewind(report, number, scope, options);
   if (report?.status === 'stopped') return files;
   if (report && scope === 'files') {
     tellModel(context, report);
