@@ -18,6 +18,14 @@ test("unsaved text is read and edited, and Knack's own change is not taken for t
   expect(rig.read('a')).toBe('new\n');
 });
 
+test('an editor that never answers a write fails that edit, and the turn goes on', { timeout: 120_000 }, async () => {
+  const { rig, editor, run } = await open({ a: 'old\n' });
+  editor.writeFile = () => latch().opened;
+  const { results } = await run(edit('a', 'old', 'new'), read('a'));
+  expect(results).toEqual([expect.stringMatching(/no answer in 60 s.*Read the file again/), 'old']);
+  expect(rig.read('a')).toBe('old\n');
+});
+
 test('what the user types while an approval is open is kept', async () => {
   const { rig, editor, run } = await open({ a: 'old\n' }, 'ask');
   editor.approve = () => {

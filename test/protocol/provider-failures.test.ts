@@ -58,6 +58,13 @@ test('a failure that another try cannot cure ends the turn at once, with the rea
   expect((await editor.prompt('Hi')).text).toBe('Done.');
 });
 
+test('an address without its /v1 is told so', async () => {
+  const rig = await createRig();
+  rig.env.OPENAI_BASE_URL = new URL(rig.model.url).origin;
+  rig.model.script(refusal(404, 'Not found'));
+  expect(await rig.knack(['-p', 'Hi'])).toMatchObject({ code: 1, stderr: expect.stringContaining('ends in /v1') });
+});
+
 test('a failing server is tried three more times, each announced, and no more', async () => {
   const rig = await createRig();
   const editor = await rig.open();

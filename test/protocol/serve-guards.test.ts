@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { connect } from 'node:net';
 import { expect, test } from 'vitest';
 import { latch } from '../support/model.ts';
 import { createRig } from '../support/rig.ts';
@@ -99,4 +101,20 @@ test('requests past the limit are refused at once, and a place comes free when a
   await expect.poll(async () => (await third()).status).toBe(200);
   rest.open();
   expect((await staying).choices[0].message.content).toContain('One');
+});
+
+test('past 1,000 open connections a new one is dropped, and the server says so', async () => {
+  const { url, ask, stop } = await startServer();
+  const { hostname, port } = new URL(url);
+  const sockets = [];
+  while (sockets.length < 1000) {
+    sockets.push(connect(Number(port), hostname));
+    await once(sockets.at(-1), 'connect');
+  }
+
+  await expect(ask([user('Hi')], {}, { maxRetries: 0 })).rejects.toThrow('Connection error');
+
+  await Promise.all(sockets.map((socket) => once(socket.end().resume(), 'close')));
+  expect((await ask([user('Hi')])).choices[0].message.content).toBe('Done.');
+  expect((await stop()).stderr).toContain('1,000 are open. Close those that are idle');
 });

@@ -6,6 +6,7 @@ import { edit, read } from '../support/calls.ts';
 import { foldersAside } from '../support/damage.ts';
 import { startLsp } from '../support/lsp.ts';
 import { together } from '../support/model.ts';
+import { openDatabase } from '../support/recall.ts';
 import { createRig, KNACK, put } from '../support/rig.ts';
 import { jsonOf, LOGGING, renameIn } from '../support/skills.ts';
 import { moveToSmallDisk } from '../support/small-disk.ts';
@@ -129,6 +130,18 @@ test.each([
   expect(treeOf(rig.home)['state.db'] === before).toBe(true);
   await editor.newSession();
   expect((await editor.prompt('Second')).text).toBe('Done.');
+});
+
+test('a database that another program holds is named, and the session goes on once it is free', async () => {
+  const rig = await createRig();
+  const editor = await rig.open();
+  await editor.prompt('First');
+  const holder = openDatabase(rig, 'state.db').exec('BEGIN IMMEDIATE');
+
+  await expect(editor.prompt('Second')).rejects.toThrow(/state\.db: another process holds it\. Wait/);
+
+  holder.exec('ROLLBACK');
+  expect((await editor.prompt('Third')).text).toBe('Done.');
 });
 
 test('the language server tells of a home that cannot be made', async () => {

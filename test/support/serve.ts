@@ -10,6 +10,7 @@ import { createRig, KNACK } from './rig.ts';
 export const KEY = 'serve-key-5f2c81d09ab3';
 export const user = (content) => ({ role: 'user', content });
 export const assistant = (content) => ({ role: 'assistant', content });
+const ignore = () => {};
 
 /** A rig with `knack serve` running on a free port, and the official client for it. */
 export async function startServer({ flags = [], env = {}, ...setup } = {}) {
@@ -39,6 +40,8 @@ export async function startServer({ flags = [], env = {}, ...setup } = {}) {
     async send(method, path, { headers = {}, body = undefined } = {}) {
       const all = Object.entries({ authorization: `Bearer ${KEY}`, ...headers }).filter(([, value]) => value);
       const sent = request(new URL(path, url), { method, headers: Object.fromEntries(all) }).end(body);
+      // A refused body may still be on its way when the server stops, and by then Node no longer listens for errors.
+      sent.once('socket', (socket) => socket.off('error', ignore).on('error', ignore));
       const [response] = await once(sent, 'response');
       const answer = await text(response);
       return { status: response.statusCode, headers: response.headers, ...(answer && JSON.parse(answer)) };
