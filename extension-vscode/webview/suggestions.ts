@@ -16,7 +16,7 @@ export interface Suggestion {
 function commandsFor(typed: string): Suggestion[] {
   const query = typed.match(/^\/(\S*)$/)?.[1]?.toLowerCase();
   if (query === undefined) return [];
-  const rank = (name: string) => (name === query ? 0 : name.startsWith(query) ? 1 : 2);
+  const rank = (name: string) => Number(name !== query) + Number(!name.startsWith(query));
   return state.commands
     .filter(({ name }) => name.includes(query))
     .sort((a, b) => rank(a.name) - rank(b.name))

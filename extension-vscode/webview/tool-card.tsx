@@ -1,5 +1,6 @@
 import type { RequestPermissionRequest, ToolCallContent, ToolCallUpdate } from '@agentclientprotocol/sdk';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { DIFFS_SHOWN } from '../../protocol/diffs.ts';
 import type { ToolMeta } from '../../protocol/meta.ts';
 import { Approval } from './approval.tsx';
 import { DiffView, patchOf } from './diff.tsx';
@@ -69,6 +70,7 @@ export function ToolCard({ tool, approval }: { tool: ToolCallUpdate; approval?: 
             {approval && tool.kind === 'execute' ? 'Run this command?' : tool.title}
           </span>
           <LineCounts added={sum('added')} removed={sum('removed')} />
+          {patches.length === DIFFS_SHOWN && <span class="quiet">in the first {DIFFS_SHOWN} files</span>}
           <Outcome tool={tool} isWaiting={Boolean(approval)} />
         </button>
         {place && tool.kind !== 'search' && (

@@ -1,6 +1,7 @@
 // Where instruction files lie, in the order in which the model reads them.
-import { readdirSync } from 'node:fs';
+
 import { dirname, join } from 'node:path';
+import { visibleNamesIn } from '../config/listing.ts';
 import { isInside } from '../policy/paths.ts';
 
 const IDENTITY_NAMES = ['soul.md', 'identity.md'];
@@ -20,30 +21,22 @@ const NESTED_NAMES = ['agents.md', 'agents.override.md', 'claude.md', '.cursorru
 const MEMORY_NAMES = ['user.md', 'memory.md'];
 const CURSOR_RULES = join('.cursor', 'rules');
 
-function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder).sort();
-  } catch {
-    return [];
-  }
-}
-
 /** The files with these names, in any letter case. */
-function named(folder: string, wanted: string[], entries = namesIn(folder)): string[] {
+function named(folder: string, wanted: string[], entries = visibleNamesIn(folder)): string[] {
   return wanted
     .flatMap((name) => entries.filter((entry) => entry.toLowerCase() === name))
     .map((name) => join(folder, name));
 }
 
 function cursorRules(folder: string, depth = 0): string[] {
-  return namesIn(folder).flatMap((name) => {
+  return visibleNamesIn(folder).flatMap((name) => {
     if (/\.mdc?$/i.test(name)) return join(folder, name);
     return depth < 3 ? cursorRules(join(folder, name), depth + 1) : [];
   });
 }
 
 function rulesIn(folder: string, names: string[]): string[] {
-  const entries = namesIn(folder);
+  const entries = visibleNamesIn(folder);
   return [
     ...named(folder, names, entries),
     ...(entries.includes('.claude') ? named(join(folder, '.claude'), ['claude.md']) : []),

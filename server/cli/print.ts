@@ -17,7 +17,10 @@ function remedyFor(refusal: string): string {
   return 'To allow more without asking, use a wider --mode, or permissions.allow in config.yaml. Leaving the sandbox needs an "always" from a chat.';
 }
 
-const exitCodeFor = (reason: StopReason) => (reason === 'done' ? 0 : reason === 'cancelled' ? 130 : 3);
+function exitCodeFor(reason: StopReason): number {
+  if (reason === 'done') return 0;
+  return reason === 'cancelled' ? 130 : 3;
+}
 
 /** Runs one turn with nobody to ask. The answer goes to stdout and the progress to stderr. */
 export async function printAnswer(

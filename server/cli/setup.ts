@@ -75,8 +75,8 @@ async function chooseProvider(settings: Settings, flags: SetupFlags): Promise<{ 
 async function chooseKey({ keyEnv, apiKey, hosted, local }: Endpoint, flags: SetupFlags): Promise<string | undefined> {
   if (flags.keyStdin) return (await readPiped()).trim() || apiKey;
   if (!isInteractive() || local || (flags.provider && apiKey)) return apiKey;
-  const hint = apiKey ? 'press Enter to keep the one found' : hosted ? undefined : 'press Enter for none';
-  return (await askKey(keyEnv, hint)) || apiKey;
+  if (apiKey) return (await askKey(keyEnv, 'press Enter to keep the one found')) || apiKey;
+  return (await askKey(keyEnv, hosted ? undefined : 'press Enter for none')) || apiKey;
 }
 
 async function chooseModel(runtime: Runtime, endpoint: Endpoint, { config, env }: Settings): Promise<string> {

@@ -5,12 +5,13 @@ import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { KnackError } from '../config/errors.ts';
 import type { Environment, Home } from '../config/home.ts';
+import { namesIn } from '../config/listing.ts';
 import { realPath } from '../policy/paths.ts';
 import { tryLock } from '../store/lock.ts';
 import type { Git } from '../workspace/git.ts';
 import type { Project } from '../workspace/project.ts';
 import { folderNameOf } from '../workspace/project.ts';
-import { entriesOf, erase, withSharedLocks } from './folders.ts';
+import { erase, withSharedLocks } from './folders.ts';
 import { lineOf, requireGit } from './git.ts';
 
 const LOCK_WAIT_MS = 120_000;
@@ -112,7 +113,7 @@ export class Repository {
 
   /** git marks a worktree as locked while it makes it. */
   private dropHalfMade(): void {
-    const records = entriesOf(join(this.common, 'worktrees')).filter((name) => name.startsWith(WORKTREE_PREFIX));
+    const records = namesIn(join(this.common, 'worktrees')).filter((name) => name.startsWith(WORKTREE_PREFIX));
     for (const record of records.map((name) => this.recordOf(name)))
       if (existsSync(join(record, 'locked')) && !existsSync(join(record, 'index'))) erase(record);
   }

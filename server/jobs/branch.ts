@@ -4,6 +4,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, lstatSync, mkdirSync, readFileSync, rmdirSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { KnackError } from '../config/errors.ts';
+import { namesIn } from '../config/listing.ts';
 import { isSecretPath } from '../policy/secret-files.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { Workbench } from '../runtime/workbench.ts';
@@ -13,8 +14,8 @@ import { writeWhole } from '../workspace/disk.ts';
 import { hashOf } from '../workspace/text.ts';
 import { jobSettings, runGiven } from './branch-commands.ts';
 import { Repository, WORKTREE_PREFIX } from './branch-repository.ts';
-import { entriesOf, erase } from './folders.ts';
-import { lineOf, namesIn } from './git.ts';
+import { erase } from './folders.ts';
+import { lineOf, pathsIn } from './git.ts';
 
 export interface Committed {
   /** Undefined if nothing had changed. */
@@ -61,7 +62,7 @@ export class Branch {
   static async recover(runtime: Runtime, origin: Workbench, name: string): Promise<Repository> {
     const repository = await Repository.open(runtime.home, await origin.shell.environment(), origin.workspace.project);
     const folder = Branch.folderOf(repository, name);
-    const roots = entriesOf(folder).flatMap((entry) => (entry.includes('.') ? [] : join(folder, entry)));
+    const roots = namesIn(folder).flatMap((entry) => (entry.includes('.') ? [] : join(folder, entry)));
     repository.unlock(name, roots);
     for (const root of roots) {
       const left = new Branch(runtime, origin, repository, name, root);
@@ -136,7 +137,7 @@ export class Branch {
     for (const mark of [this.readyMark, `${this.readyMark}.new`]) erase(mark);
     await this.repository.removeWorktree(this.root);
     const folder = dirname(this.root);
-    if (existsSync(folder) && entriesOf(folder).length === 0) rmdirSync(folder);
+    if (existsSync(folder) && namesIn(folder).length === 0) rmdirSync(folder);
   }
 
   /** Removes the worktree and the branch, as after a run that changed nothing. */
@@ -171,7 +172,7 @@ export class Branch {
   }
 
   private async list(...args: string[]): Promise<string[]> {
-    return namesIn(await this.repository.gitIn(this.root).run(this.root, [...args, '-z']));
+    return pathsIn(await this.repository.gitIn(this.root).run(this.root, [...args, '-z']));
   }
 
   private async checkOut(bases: string[]): Promise<void> {
@@ -209,7 +210,7 @@ export class Branch {
     const { repository, root } = this;
     if (repository.filters.length === 0) return;
     const query = repository.gitIn(root).run(root, ['check-attr', '-z', '--stdin', 'filter'], listOf(names));
-    const fields = namesIn(await query);
+    const fields = pathsIn(await query);
     const name = names.find((_, index) => repository.filters.includes(fields[index * 3 + 2] ?? ''));
     if (name)
       throw new KnackError('setup', `${name} needs a git filter, which Knack does not run. Commit it in ${root}.`);

@@ -1,8 +1,7 @@
-import { existsSync, readdirSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Home } from '../config/home.ts';
 
-export const entriesOf = (folder: string) => (existsSync(folder) ? readdirSync(folder) : []);
 export const erase = (path: string) => rmSync(path, { recursive: true, force: true, maxRetries: 5 });
 
 /** For a lock that holds across all profiles. */

@@ -20,4 +20,4 @@ export function requireGit(job: string, env: Environment, repository: string): G
 export const lineOf = async (output: Promise<Buffer>) => (await output).toString().trim();
 
 /** The output of a command that was given `-z`. */
-export const namesIn = (listing: Buffer) => listing.toString().split('\0').slice(0, -1);
+export const pathsIn = (listing: Buffer) => listing.toString().split('\0').slice(0, -1);

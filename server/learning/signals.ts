@@ -1,6 +1,6 @@
 // The facts that make an episode worth a review. They are read from exit codes and the user's words, by code.
 
-import { shortened } from '../agent/shortened.ts';
+import { shortened } from '../config/shortened.ts';
 import type { Skill } from '../skills/skill.ts';
 import type { Outcome, Signal } from '../store/episodes.ts';
 import { areAlike, gistOf, workIn } from './command-words.ts';

@@ -99,7 +99,8 @@ export class LspServer implements RequestParts {
     rootPath,
     initializationOptions,
   }: InitializeParams): InitializeResult {
-    const uris = workspaceFolders?.length ? workspaceFolders.map(({ uri }) => uri) : rootUri ? [rootUri] : [];
+    const uris = workspaceFolders?.map(({ uri }) => uri) ?? [];
+    if (uris.length === 0 && rootUri) uris.push(rootUri);
     this.folders = uris.length === 0 && rootPath ? [rootPath] : uris.flatMap((uri) => pathOf(uri) ?? []);
     this.asksForInstruction = initializationOptions?.asksForInstruction === true;
     this.client.capabilities = capabilities ?? {};

@@ -1,11 +1,12 @@
 import { basename, join } from 'node:path';
 import { messageOf } from '../config/errors.ts';
+import { namesIn } from '../config/listing.ts';
 import { pathIn } from '../config/saved-text.ts';
 import type { MemoryRecord, MemoryStore } from '../store/memory.ts';
 import { localDay } from '../store/usage.ts';
 import { hashOf } from '../workspace/text.ts';
 import { byUsefulness, type Entry } from './entry.ts';
-import { EntryFile, namesIn, sizeOf } from './entry-file.ts';
+import { EntryFile, sizeOf } from './entry-file.ts';
 import type { MemoryTarget } from './types.ts';
 
 export const LIMITS: Record<MemoryTarget, number> = { user: 1375, memory: 2200, project: 2200 };

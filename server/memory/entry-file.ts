@@ -1,6 +1,6 @@
 // Hermes's format: plain entries, joined by a line that holds only a section sign.
-import { readdirSync, renameSync, rmSync } from 'node:fs';
-import { isMissing, KnackError, messageOf } from '../config/errors.ts';
+import { renameSync, rmSync } from 'node:fs';
+import { KnackError, messageOf } from '../config/errors.ts';
 import { exactTextOf, readSaved, savedLike } from '../config/saved-text.ts';
 import { realPath } from '../policy/paths.ts';
 import { assertWritable, statIfExists, writeWhole } from '../workspace/disk.ts';
@@ -22,15 +22,6 @@ export const asEntry = (text: string) =>
     .replace(/^[^\S\n]*§[^\S\n]*$/gm, '')
     .trim()
     .replace(/\p{Cs}/gu, '\uFFFD');
-
-export function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder).sort();
-  } catch (error) {
-    if (isMissing(error)) return [];
-    throw error;
-  }
-}
 
 /** Someone saved the file after it was read. */
 export class ChangedMeanwhile extends KnackError {

@@ -118,18 +118,23 @@ function planModels(plan: Plan, config: Fields, settings: SettingsImport): void 
 function planServers(plan: Plan, config: Fields, settings: SettingsImport): void {
   for (const [name, value] of Object.entries(fieldsOf(config.mcp_servers))) {
     const server = fieldsOf(value);
-    const include = textsOf(dig(server, 'tools', 'include'));
-    const exclude = textsOf(dig(server, 'tools', 'exclude'));
     settings.server(name, server, {
       type: server.transport === 'sse' ? 'sse' : undefined,
       enabled: /^(false|no|off|0)$/i.test(String(server.enabled)) ? false : undefined,
       timeout_seconds: server.timeout,
       connect_timeout_seconds: server.connect_timeout,
-      // In Hermes, `include` wins.
-      tools: include.length > 0 ? { include } : exclude.length > 0 ? { exclude } : undefined,
+      tools: toolFilterOf(server),
     });
     leaveSettings(plan, `mcp_servers.${name}.`, server, SERVER_KEYS);
   }
+}
+
+/** In Hermes, `include` wins. */
+function toolFilterOf(server: Fields) {
+  const include = textsOf(dig(server, 'tools', 'include'));
+  if (include.length > 0) return { include };
+  const exclude = textsOf(dig(server, 'tools', 'exclude'));
+  return exclude.length > 0 ? { exclude } : undefined;
 }
 
 /** Knack's rule `WORDS` covers both `WORDS` and `WORDS *`, so Hermes must allow both. */
@@ -192,16 +197,18 @@ function planOwnSkills(plan: Plan, config: Fields): void {
   leaveSettings(plan, 'skills.', config.skills, ['disabled', 'external_dirs']);
 }
 
+function timingOf({ kind, run_at, minutes, expr }: Fields) {
+  if (kind === 'interval') return { every: `${minutes}m` };
+  return kind === 'once' ? { at: textOf(run_at) } : { cron: textOf(expr) };
+}
+
 function translateJob(job: Fields, timezone: string | undefined): Translation {
   if (job.script || job.no_agent) return 'it runs a script, and a schedule runs only a prompt';
   if (job.state === 'completed') return 'it has finished';
-  const { kind, run_at, minutes, expr } = fieldsOf(job.schedule);
-  const when =
-    kind === 'interval' ? { every: `${minutes}m` } : kind === 'once' ? { at: textOf(run_at) } : { cron: textOf(expr) };
   const skills = textsOf(job.skills ?? job.skill).map((name) => `Use the skill ${name}.`);
   return {
     entry: {
-      ...when,
+      ...timingOf(fieldsOf(job.schedule)),
       timezone,
       folder: textOf(job.workdir),
       prompt: [...skills, textOf(job.prompt)].join('\n').trim(),
@@ -209,7 +216,7 @@ function translateJob(job: Fields, timezone: string | undefined): Translation {
     losses: [
       job.model && 'model',
       job.deliver && job.deliver !== 'local' && 'delivery to a chat',
-      kind !== 'once' && dig(job, 'repeat', 'times') && 'limit on runs',
+      dig(job, 'schedule', 'kind') !== 'once' && dig(job, 'repeat', 'times') && 'limit on runs',
       textsOf(job.context_from).length > 0 && 'context from other jobs',
     ],
   };

@@ -1,8 +1,8 @@
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { expandTilde } from '../config/home.ts';
+import { namesIn } from '../config/listing.ts';
 import type { Api } from '../config/schema.ts';
-import { namesIn } from '../memory/entry-file.ts';
 import { Keys, NO_LOGINS } from './keys.ts';
 import { readConfig } from './openclaw-config.ts';
 import { planApprovals, planJobs } from './openclaw-state.ts';

@@ -1,9 +1,11 @@
 // SOUL.md, memories and notes.
+
 import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { namesIn } from '../config/listing.ts';
 import { Drawer, LIMITS } from '../memory/drawer.ts';
 import { excerptOf } from '../memory/entry.ts';
-import { asEntry, EntryFile, namesIn, sizeOf } from '../memory/entry-file.ts';
+import { asEntry, EntryFile, sizeOf } from '../memory/entry-file.ts';
 import { withMemoryLock } from '../memory/locking.ts';
 import { objectionTo, withoutSecrets } from '../memory/screening.ts';
 import { findInjection } from '../policy/injection.ts';

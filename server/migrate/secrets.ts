@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { namesIn } from '../memory/entry-file.ts';
+import { namesIn } from '../config/listing.ts';
 import { Secrets } from '../policy/masking.ts';
 import { statIfExists } from '../workspace/disk.ts';
 

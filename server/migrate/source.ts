@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import { jsonExcess } from '../../protocol/json-limits.ts';
 import { KnackError } from '../config/errors.ts';
+import { namesIn } from '../config/listing.ts';
 import { exactTextOf, readSaved } from '../config/saved-text.ts';
 import { isRecord } from '../config/validate.ts';
 import { parseVariables } from '../config/variables.ts';
-import { namesIn } from '../memory/entry-file.ts';
 import type { Plan } from './plan.ts';
 
 const MAX_MIB = 8;

@@ -1,5 +1,6 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { visibleNamesIn } from '../config/listing.ts';
 import type { SimpleCommand, Word } from './command-parse.ts';
 import { joinAsGiven, realPath } from './paths.ts';
 import { asReading, type Reading } from './read-only.ts';
@@ -18,14 +19,6 @@ export interface Invocation {
 const MAX_MATCHES = 5000;
 const MAX_FOLDERS = 16;
 
-function namesIn(folder: string): string[] {
-  try {
-    return ['.', '..', ...readdirSync(folder)];
-  } catch {
-    return [];
-  }
-}
-
 /** The word itself and at least every path that bash would put in its place. */
 function expand({ text, glob }: Word, folder: string): string[] | undefined {
   if (!glob) return [text];
@@ -35,10 +28,9 @@ function expand({ text, glob }: Word, folder: string): string[] | undefined {
     // In the C locale `?` is one byte of a character, so it is read as `*`.
     const pattern = new RegExp(`^${segment.replace(/[^\w*?]/g, '\\$&').replace(/[*?]+/g, '.*')}$`, 's');
     const matches = (name: string) => pattern.test(name) && (segment.startsWith('.') || !name.startsWith('.'));
+    const matchesIn = (path: string) => ['.', '..', ...visibleNamesIn(joinAsGiven(folder, path))].filter(matches);
     paths = paths.flatMap((path) =>
-      (/[*?]/.test(segment) ? namesIn(joinAsGiven(folder, path)).filter(matches) : [segment]).map(
-        (name) => `${path}${name}/`,
-      ),
+      (/[*?]/.test(segment) ? matchesIn(path) : [segment]).map((name) => `${path}${name}/`),
     );
     if (paths.length > MAX_MATCHES) return undefined;
   }

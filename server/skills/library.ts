@@ -182,7 +182,8 @@ export class Library {
     if (gate) return { state: 'unavailable', reason: gate };
     const trouble = this.troubleOf(skill, catalogue);
     if (trouble) return trouble;
-    return { state: expiresAt ? 'candidate' : proven === skill.hash || this.isPersons(skill) ? 'active' : 'trial' };
+    if (expiresAt) return { state: 'candidate' };
+    return { state: proven === skill.hash || this.isPersons(skill) ? 'active' : 'trial' };
   }
 
   private stampNow(): string | undefined {

@@ -1,3 +1,4 @@
+import { shortened } from '../config/shortened.ts';
 import type { Database } from './database.ts';
 
 export interface AuditEntry {
@@ -14,8 +15,6 @@ export interface AuditEntry {
 const MAX_ENTRIES = 100_000;
 const MAX_TEXT_CHARS = 2000;
 
-const clip = (text: string) => (text.length > MAX_TEXT_CHARS ? `${text.slice(0, MAX_TEXT_CHARS)}…` : text);
-
 export class AuditStore {
   constructor(private readonly database: Database) {}
 
@@ -23,7 +22,12 @@ export class AuditStore {
     const { lastInsertRowid } = this.database.run(
       `INSERT INTO audit (at, project, session, action, subject, outcome, detail)
        VALUES (@at, @project, @session, @action, @subject, @outcome, @detail)`,
-      { ...entry, subject: clip(entry.subject), detail: clip(entry.detail), at: Date.now() },
+      {
+        ...entry,
+        subject: shortened(entry.subject, MAX_TEXT_CHARS),
+        detail: shortened(entry.detail, MAX_TEXT_CHARS),
+        at: Date.now(),
+      },
     );
     this.database.run('DELETE FROM audit WHERE id <= ?', Number(lastInsertRowid) - MAX_ENTRIES);
   }

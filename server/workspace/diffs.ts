@@ -1,10 +1,10 @@
 import { structuredPatch } from 'diff';
+import { DIFFS_SHOWN } from '../../protocol/diffs.ts';
 import type { FileDiff } from '../store/events.ts';
 import { linesOf } from './text.ts';
 
 const WHOLE_FILE_CHARS = 128 * 1024;
 const CONTEXT_LINES = 3;
-const DIFFS_SHOWN = 30;
 
 /** Whole texts for a file of ordinary size; for a large one, the part that differs. */
 export function fileDiff(path: string, before: string | null, after: string): FileDiff {

@@ -25,11 +25,8 @@ export function frameProblem(line, methodOf) {
   // Extension methods have no schema in ACP.
   if (frame.jsonrpc === '2.0' && !frame.error && (frame.method ?? methodOf(frame.id))?.startsWith('_knack/'))
     return undefined;
-  const [name, value] = frame.method
-    ? [definitionFor(frame.method, false), frame.params]
-    : frame.error
-      ? ['Error', frame.error]
-      : [definitionFor(methodOf(frame.id), true), frame.result];
+  const answer = () => (frame.error ? ['Error', frame.error] : [definitionFor(methodOf(frame.id), true), frame.result]);
+  const [name, value] = frame.method ? [definitionFor(frame.method, false), frame.params] : answer();
   if (frame.jsonrpc !== '2.0' || !name) return `not an ACP message: ${line}`;
   const check = ajv.getSchema(`acp#/$defs/${name}`);
   return check(value) ? undefined : `${name}: ${ajv.errorsText(check.errors)} in ${line.slice(0, 500)}`;

@@ -6,7 +6,8 @@ export function treeOf(folder, { times = false, skip = () => false } = {}) {
   const describe = (name) => {
     const path = join(folder, name);
     const stats = lstatSync(path);
-    const content = stats.isFile() ? readFileSync(path, 'latin1') : stats.isSymbolicLink() ? readlinkSync(path) : '';
+    const target = stats.isSymbolicLink() ? readlinkSync(path) : '';
+    const content = stats.isFile() ? readFileSync(path, 'latin1') : target;
     return [name, `${stats.mode.toString(8)} ${times ? stats.mtimeMs : ''} ${content}`];
   };
   return Object.fromEntries(

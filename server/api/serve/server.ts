@@ -16,7 +16,11 @@ const LOOPBACK = '127.0.0.1';
 const REQUEST_TIMEOUT_MS = 60_000;
 const MAX_CONNECTIONS = 1000;
 
-/** The agent behind OpenAI's Chat Completions API. */
+/** The agent behind OpenAI's Chat Completions API. */ const METHODS = new Map([
+  ['/v1/chat/completions', 'POST'],
+  ['/v1/models', 'GET'],
+]);
+
 export class ApiServer {
   private readonly http = createServer({ requestTimeout: REQUEST_TIMEOUT_MS }, (request, response) => {
     this.route(request, response).catch((error: unknown) => this.fail(request, response, error));
@@ -68,7 +72,7 @@ export class ApiServer {
 
     const path = `/${url.replace(/\?.*/s, '').split('/').filter(Boolean).join('/')}`;
     const [, modelName] = path.match(/^\/v1\/models\/(.+)$/) ?? [];
-    const wanted = path === '/v1/chat/completions' ? 'POST' : path === '/v1/models' || modelName ? 'GET' : undefined;
+    const wanted = METHODS.get(modelName ? '/v1/models' : path);
     if (!wanted) {
       const remedy = 'There are /v1/chat/completions and /v1/models; the base URL ends in /v1.';
       throw new ApiError(404, 'unknown_url', `There is nothing at ${quoted(path)}. ${remedy}`);

@@ -7,7 +7,7 @@ import { copyRepository } from '../../runtime/skills/scratch-run.ts';
 import type { Workbench } from '../../runtime/workbench.ts';
 import type { Git } from '../../workspace/git.ts';
 import type { Project } from '../../workspace/project.ts';
-import { lineOf, namesIn, requireGit } from '../git.ts';
+import { lineOf, pathsIn, requireGit } from '../git.ts';
 
 export async function findHead(origin: Workbench): Promise<{ git: Git; head: string }> {
   const { repository } = origin.workspace.project;
@@ -51,7 +51,7 @@ export class Checkout {
   /** Files that may hold secrets are named, and left out of the patch. */
   async changesSince(tree: string): Promise<{ files: string[]; patch: Buffer }> {
     const trees = [tree, await this.snapshot()];
-    const files = namesIn(await this.run('diff-tree', '-r', '--name-only', '-z', ...trees));
+    const files = pathsIn(await this.run('diff-tree', '-r', '--name-only', '-z', ...trees));
     const leftOut = files.filter(isSecretPath).map((name) => `:(exclude,literal)${name}`);
     return { files, patch: await this.run('diff-tree', '--patch', '--binary', ...trees, '--', '.', ...leftOut) };
   }

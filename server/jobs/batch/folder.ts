@@ -5,6 +5,7 @@ import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { isMissing, KnackError, messageOf } from '../../config/errors.ts';
 import type { Home } from '../../config/home.ts';
+import { namesIn } from '../../config/listing.ts';
 import { pathKey, realPath } from '../../policy/paths.ts';
 import type { Trajectory } from '../../runtime/export/terms.ts';
 import type { StopReason } from '../../store/events.ts';
@@ -12,7 +13,7 @@ import { type Lock, tryLock } from '../../store/lock.ts';
 import { writeWhole } from '../../workspace/disk.ts';
 import type { Project } from '../../workspace/project.ts';
 import { hashOf } from '../../workspace/text.ts';
-import { entriesOf, erase } from '../folders.ts';
+import { erase } from '../folders.ts';
 
 export interface Start {
   /** Names the batch's usage rows. */
@@ -90,7 +91,7 @@ export class BatchFolder {
   sweep(kept: string[]): void {
     const scratch = this.scratchOf('');
     if (kept.length === 0) erase(scratch);
-    for (const name of entriesOf(scratch)) if (!kept.includes(name)) erase(join(scratch, name));
+    for (const name of namesIn(scratch)) if (!kept.includes(name)) erase(join(scratch, name));
   }
 
   patchOf(key: string): string | null {
@@ -122,7 +123,7 @@ export class BatchFolder {
   /** Those of the finished runs, whose `checks` is what the prompt's own check said. */
   trajectories(): { name: string; read(): Trajectory }[] {
     const has = (key: string) => ['result.json', 'trajectory.json'].every((name) => existsSync(this.fileOf(key, name)));
-    const keys = entriesOf(join(this.path, 'runs')).filter(has);
+    const keys = namesIn(join(this.path, 'runs')).filter(has);
     if (keys.length === 0)
       throw new KnackError('not_found', `${this.file} has no runs in this folder. Run \`knack batch\` on it first.`);
     return keys.map((key) => ({

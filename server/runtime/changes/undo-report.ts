@@ -1,4 +1,4 @@
-import { shortened } from '../../agent/shortened.ts';
+import { shortened } from '../../config/shortened.ts';
 import type { Gap } from '../../store/changes.ts';
 import { codeSpan, plainProse } from '../markdown.ts';
 import type { FileOutcome, UndoReport } from './undo.ts';

@@ -1,9 +1,9 @@
 import { relative, sep } from 'node:path';
 import picomatch from 'picomatch';
 import { clip } from '../../agent/clip.ts';
-import { shortened } from '../../agent/shortened.ts';
 import type { CallHooks, HookedCall } from '../../agent/tool.ts';
 import type { Hook, HookEvent } from '../../config/hooks-schema.ts';
+import { shortened } from '../../config/shortened.ts';
 import { Refusal } from '../../policy/gate.ts';
 import { disarmed } from '../../policy/untrusted.ts';
 import type { StopReason, ToolResult } from '../../store/events.ts';

@@ -1,7 +1,7 @@
 // What `knack skills` and `/skills` do. Each action gives Markdown, and the same as data.
 
-import { shortened } from '../../agent/shortened.ts';
 import { KnackError } from '../../config/errors.ts';
+import { shortened } from '../../config/shortened.ts';
 import { changedFiles } from '../../skills/drafts.ts';
 import type { SkillKit } from '../../skills/kit.ts';
 import { hasChecks } from '../../skills/library.ts';

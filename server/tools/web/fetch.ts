@@ -1,8 +1,8 @@
 import * as z from 'zod/mini';
 import type { SessionLog } from '../../agent/log.ts';
-import { shortened } from '../../agent/shortened.ts';
 import { defineTool, described, type ToolContext } from '../../agent/tool.ts';
 import { KnackError } from '../../config/errors.ts';
+import { shortened } from '../../config/shortened.ts';
 import { withoutUnseen } from '../../policy/untrusted.ts';
 import { TimeLimit } from './bounds.ts';
 import { assertNoSecret, MAX_URL_CHARS, parseUrl } from './outgoing.ts';

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
-import { shortened } from '../../agent/shortened.ts';
 import { defineTool, described, type Tool } from '../../agent/tool.ts';
 import type { Settings } from '../../config/settings.ts';
+import { shortened } from '../../config/shortened.ts';
 import type { WebConfig } from '../../config/web-schema.ts';
 import { isBlocked } from '../../policy/judge-site.ts';
 import { markUntrusted } from '../../policy/untrusted.ts';
