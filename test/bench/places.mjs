@@ -74,11 +74,10 @@ export function configure(user, window = 100_000_000) {
   return user;
 }
 
-export function newUser(window) {
-  const user = mkdtempSync(`${FOLDER}-user-`);
-  process.once('exit', () => rmSync(user, { recursive: true, force: true }));
-  return configure(user, window);
-}
+const users = mkdtempSync(`${FOLDER}-users-`);
+process.once('exit', () => rmSync(users, { recursive: true, force: true }));
+
+export const newUser = (window) => configure(mkdtempSync(join(users, 'user-')), window);
 
 export function addSkills(user, count) {
   for (let index = 0; index < count; index++) {
