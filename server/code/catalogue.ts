@@ -1,8 +1,9 @@
 // The language servers that Knack knows, and those that the settings add.
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { basename, extname, join, resolve } from 'node:path';
 import type { BUILT_IN_SERVERS, ServerSettings } from '../config/code-schema.ts';
 import { expandTilde } from '../config/home.ts';
+import { namesIn } from '../config/listing.ts';
 import type { Config } from '../config/schema.ts';
 import { isRecord } from '../config/validate.ts';
 import {
@@ -67,7 +68,7 @@ function findTypeScript(where: Whereabouts): Launcher | undefined {
 
 function sitePackages(environment: string): string[] {
   const lib = join(environment, 'lib');
-  const versions = existsSync(lib) ? readdirSync(lib).filter((name) => name.startsWith('python')) : [];
+  const versions = namesIn(lib).filter((name) => name.startsWith('python'));
   return [join(environment, 'Lib'), ...versions.map((name) => join(lib, name))].map((folder) =>
     join(folder, 'site-packages'),
   );

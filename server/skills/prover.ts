@@ -1,7 +1,8 @@
-import { existsSync, readdirSync, renameSync, rmSync, statSync, utimesSync } from 'node:fs';
+import { existsSync, renameSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { KnackError, messageOf } from '../config/errors.ts';
 import type { Environment } from '../config/home.ts';
+import { namesIn } from '../config/listing.ts';
 import { quoteWord } from '../shell/system-shell.ts';
 import type { Proof, SkillFiles } from '../store/skills.ts';
 import { hashOf } from '../workspace/text.ts';
@@ -101,7 +102,7 @@ export class Prover {
   private stage(closure: Skill[], trial: Trial): string {
     const folder = join(this.stageRoot, hashOf(closure.map(({ name, hash }) => name + hash).join()).slice(0, 16));
     if (!existsSync(folder)) {
-      for (const name of existsSync(this.stageRoot) ? readdirSync(this.stageRoot) : []) {
+      for (const name of namesIn(this.stageRoot)) {
         const old = join(this.stageRoot, name);
         if (Date.now() - statSync(old).mtimeMs > STAGED_FOR_MS) rmSync(old, { recursive: true, force: true });
       }

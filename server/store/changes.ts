@@ -43,10 +43,12 @@ export interface Entry {
   restoringTo: string | null;
 }
 
-export interface Restatement {
-  id: number;
-  before: FileState;
-  after: FileState;
+/** Leads from what an undo made of a file to exactly what it was, in place of the entries from `first` to `last`. */
+export interface WayBack {
+  first: number;
+  last: number;
+  from: FileState;
+  to: FileState;
 }
 
 /** What undo does not cover. The subject is a command, or for `file` a path. */
@@ -56,6 +58,8 @@ export interface Gap {
 }
 
 export const stateHash = (state: FileState) => (state ? sha256(state.bytes) : '');
+
+type Side = 'before' | 'after';
 
 const CHANGE_COLUMNS = 'id, root, session, turn, label, undone_at AS undoneAt';
 const NEXT_POSITION = '(SELECT ifnull(max(position), 0) + 1 FROM changes)';
@@ -100,18 +104,24 @@ export class ChangeStore {
     this.database.transaction(() => this.database.run(sql, ...this.keep(after), entry));
   }
 
-  restate(entries: Restatement[]): void {
-    const update = 'UPDATE change_files SET before = ?, before_mode = ?, after = ?, after_mode = ? WHERE id = ?';
-    // A trigger frees only the old `after`.
-    const free = `DELETE FROM blobs WHERE hash = ?
-                  AND NOT EXISTS (SELECT 1 FROM change_files WHERE before = hash OR after = hash)`;
+  /** Replaces the way back over these entries of one file. */
+  setWayBack(entries: Entry[], way: WayBack | undefined): void {
     this.database.transaction(() => {
-      for (const { id, before, after } of entries) {
-        const old = stateHash(this.content(id, 'before'));
-        this.database.run(update, ...this.keep(before), ...this.keep(after), id);
-        this.database.run(free, old);
-      }
+      this.dropWaysBack(entries);
+      if (!way) return;
+      const values = [way.last, way.first, ...this.keep(way.from), ...this.keep(way.to)];
+      this.database.run('INSERT INTO ways_back VALUES (?, ?, ?, ?, ?, ?)', ...values);
     });
+  }
+
+  /** The one that ends with this entry. */
+  wayBack(last: number): WayBack | undefined {
+    const row = this.database.get<{ first: number }>(
+      'SELECT first_entry AS first FROM ways_back WHERE entry = ?',
+      last,
+    );
+    const stateAt = (side: Side) => this.stateIn('ways_back', 'entry', last, side);
+    return row && { ...row, last, from: stateAt('before'), to: stateAt('after') };
   }
 
   discard(entry: number): void {
@@ -127,16 +137,8 @@ export class ChangeStore {
     );
   }
 
-  /** SQLite does not notice damage within a value, and a lost copy must not pass for a file that did not exist. */
-  content(entry: number, side: 'before' | 'after'): FileState {
-    const sql = `SELECT ${side} AS hash, bytes, ${side}_mode AS mode
-                 FROM change_files LEFT JOIN blobs ON blobs.hash = ${side} WHERE id = ?`;
-    const row = this.database.get<{ hash: string | null; bytes: Buffer | null; mode: number }>(sql, entry);
-    if (!row?.hash) return null;
-    const state = row.bytes && { bytes: row.bytes, mode: row.mode };
-    if (stateHash(state) !== row.hash)
-      throw new KnackError('failed', 'the copy of the file in state.db is damaged. Take it from git or a backup');
-    return state;
+  content(entry: number, side: Side): FileState {
+    return this.stateIn('change_files', 'id', entry, side);
   }
 
   /** The entry that next touched this file, in any session. */
@@ -155,7 +157,9 @@ export class ChangeStore {
   /** Whether a write or an undo of Knack's, in any process, has left this file with this content. */
   leftAs(path: string, hash: string): boolean {
     const sql = `SELECT 1 FROM change_files WHERE path = @path
-                   AND ((after = @hash AND state != 'undone') OR (before = @hash AND (state = 'undone' OR restoring_to = @hash)))`;
+                   AND ((after = @hash AND state != 'undone') OR (before = @hash AND (state = 'undone' OR restoring_to = @hash)))
+                 UNION ALL SELECT 1 FROM ways_back JOIN change_files ON id = entry
+                 WHERE ways_back.before = @hash AND path = @path`;
     return this.database.get(sql, { path, hash }) !== undefined;
   }
 
@@ -169,6 +173,7 @@ export class ChangeStore {
     const state = undoneAt === null ? 'applied' : 'undone';
     const position = undoneAt === null ? NEXT_POSITION : 'position';
     this.database.transaction(() => {
+      if (undoneAt === null) this.dropWaysBack(entries);
       for (const { id } of entries)
         this.database.run('UPDATE change_files SET state = ?, restoring_to = NULL WHERE id = ?', state, id);
       for (const { id } of changes)
@@ -203,6 +208,22 @@ export class ChangeStore {
       });
     }
     return true;
+  }
+
+  /** SQLite does not notice damage within a value, and a lost copy must not pass for a file that did not exist. */
+  private stateIn(table: 'change_files' | 'ways_back', key: 'id' | 'entry', entry: number, side: Side): FileState {
+    const sql = `SELECT ${side} AS hash, bytes, ${side}_mode AS mode
+                 FROM ${table} LEFT JOIN blobs ON blobs.hash = ${side} WHERE ${key} = ?`;
+    const row = this.database.get<{ hash: string | null; bytes: Buffer | null; mode: number }>(sql, entry);
+    if (!row?.hash) return null;
+    const state = row.bytes && { bytes: row.bytes, mode: row.mode };
+    if (stateHash(state) !== row.hash)
+      throw new KnackError('failed', 'the copy of the file in state.db is damaged. Take it from git or a backup');
+    return state;
+  }
+
+  private dropWaysBack(entries: Entry[]): void {
+    for (const { id } of entries) this.database.run('DELETE FROM ways_back WHERE entry = ?', id);
   }
 
   private keep(state: FileState): [hash: string | null, mode: number | null] {

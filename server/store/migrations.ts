@@ -328,4 +328,25 @@ export const MIGRATIONS = [
     WHERE (day, project, model, purpose) = (new.day, new.project, new.model, new.purpose);
   END;
   `,
+  `
+  -- What a redo makes of a file that an undo had to merge or force, in place of the entries from first_entry to entry.
+  CREATE TABLE ways_back (
+    entry INTEGER PRIMARY KEY REFERENCES change_files (id) ON DELETE CASCADE,
+    first_entry INTEGER NOT NULL,
+    before TEXT,
+    before_mode INTEGER,
+    after TEXT,
+    after_mode INTEGER
+  );
+  CREATE INDEX ways_back_by_before ON ways_back (before);
+  CREATE INDEX ways_back_by_after ON ways_back (after);
+  CREATE TRIGGER blob_still_needed BEFORE DELETE ON blobs
+  WHEN EXISTS (SELECT 1 FROM ways_back WHERE before = old.hash OR after = old.hash)
+  BEGIN SELECT RAISE(IGNORE); END;
+  CREATE TRIGGER way_back_removed AFTER DELETE ON ways_back
+  BEGIN
+    DELETE FROM blobs WHERE hash IN (old.before, old.after)
+      AND NOT EXISTS (SELECT 1 FROM change_files WHERE before = hash OR after = hash);
+  END;
+  `,
 ];

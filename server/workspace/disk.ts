@@ -105,7 +105,8 @@ export function missingFolder(path: string): string | undefined {
 /** Removes the folders from a deleted file's up to `outermost`, as far as they are empty. */
 export function removeEmptyFolders(path: string, outermost: string): void {
   try {
-    for (let folder = dirname(path); isInside(outermost, folder); folder = dirname(folder)) rmdirSync(folder);
+    for (let folder = dirname(path); isInside(outermost, folder); folder = dirname(folder))
+      if (statIfExists(folder)) rmdirSync(folder);
   } catch {
     // Something else has been put there.
   }

@@ -1,9 +1,10 @@
 // What a checkout and its copy on an SSH host held when they last agreed. All sessions and processes share it.
-import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod/mini';
 import type { Home } from '../config/home.ts';
+import { namesIn } from '../config/listing.ts';
 import { tryLock } from '../store/lock.ts';
 import { writeWhole } from './disk.ts';
 import { hashOf } from './text.ts';
@@ -77,7 +78,7 @@ export class MirrorRecord {
   /** The project's copies at this destination whose checkout is gone, as a finished task's worktree is. */
   orphans(): { name: string; forget(): void }[] {
     const { folder } = this.records;
-    return (existsSync(folder) ? readdirSync(folder) : []).flatMap((each) => {
+    return namesIn(folder).flatMap((each) => {
       const file = join(folder, each);
       const record = readRecord(file);
       const isOrphan = record?.destination === this.destination && !existsSync(record.root);

@@ -1,9 +1,9 @@
 // Works out what taking journal entries back, or making them again, does to each file as it is now.
-import { messageOf } from '../config/errors.ts';
-import { type ChangeStore, type Entry, type FileState, type Restatement, stateHash } from '../store/changes.ts';
+import { KnackError, messageOf } from '../config/errors.ts';
+import { type ChangeStore, type Entry, type FileState, stateHash, type WayBack } from '../store/changes.ts';
 import { assertWritable, removeEmptyFolders } from './disk.ts';
 import { merge, overrule } from './merge.ts';
-import { isSameContent, isText, stateOf } from './snapshot.ts';
+import { isSameContent, isSaved, isText, type Snapshot, stateOf } from './snapshot.ts';
 import { inFormOf, toPlain } from './text.ts';
 import type { Workspace } from './workspace.ts';
 
@@ -18,8 +18,14 @@ export interface Restoration {
   isMerged: boolean;
   /** Later edits that were in the way go too. */
   isForced: boolean;
-  /** What the entries must say, for a redo to give the file back as it is now. */
-  restated: Restatement[];
+  /** The entries that no earlier, cut-off attempt has written. */
+  left: Entry[];
+  /** How a redo gives the file back as it is now, where making those entries again might not. */
+  wayBack?: WayBack;
+  /** The editor has text for it, but the disk has no such file. */
+  isOnlyInEditor: boolean;
+  /** The file on disk, if it has lines that the editor's unsaved text would overwrite and that Knack has never seen. */
+  onlyOnDisk?: Buffer;
 }
 
 interface Request {
@@ -30,20 +36,32 @@ interface Request {
 export interface Conflict {
   path: string;
   reason: string;
+  /** It is a later edit, which a forced undo would take back. */
+  canForce: boolean;
 }
+
+class LaterEdit extends Error {}
 
 interface Step {
   from: FileState;
   to: FileState;
 }
 
+function eachStep(store: ChangeStore, entries: Entry[], direction: Direction): Step[] {
+  const waysBack = direction === 'redo' ? entries.flatMap(({ id }) => store.wayBack(id) ?? []) : [];
+  return entries.flatMap(({ id }) => {
+    const way = waysBack.find(({ first, last }) => first <= id && id <= last);
+    if (way) return id === way.last ? { from: way.from, to: way.to } : [];
+    const before = store.content(id, 'before');
+    const after = store.content(id, 'after');
+    return direction === 'undo' ? { from: after, to: before } : { from: before, to: after };
+  });
+}
+
 /** Steps that follow on from each other become one, so that only their net effect has to merge. */
 function stepsOf(store: ChangeStore, entries: Entry[], direction: Direction): Step[] {
   const steps: Step[] = [];
-  for (const { id } of entries) {
-    const before = store.content(id, 'before');
-    const after = store.content(id, 'after');
-    const step = direction === 'undo' ? { from: after, to: before } : { from: before, to: after };
+  for (const step of eachStep(store, entries, direction)) {
     const last = steps.at(-1);
     if (last && isSameContent(last.to, step.from)) last.to = step.to;
     else steps.push(step);
@@ -59,13 +77,14 @@ export function applyStep(current: FileState, { from, to }: Step): FileState {
   const mode = current ? modeAfter(current.mode, { from, to }) : (to?.mode ?? 0);
   if (isSameContent(current, from) || isSameContent(current, to)) return to && { bytes: to.bytes, mode };
   if (isSameContent(from, to)) return current && { bytes: current.bytes, mode };
-  if (!current) throw new Error('it has been deleted since');
-  if (!from) throw new Error('another file of that name has been made since');
-  if (!to) throw new Error('it would be deleted, and has been edited since');
+  if (!current) throw new LaterEdit('it has been deleted since');
+  if (!from) throw new LaterEdit('another file of that name has been made since');
+  if (!to) throw new LaterEdit('it would be deleted, and has been edited since');
   if (![current, from, to].every(({ bytes }) => isText(bytes)))
-    throw new Error('it is not text, and has changed since');
+    throw new LaterEdit('it is not text, and has changed since');
   const merged = merge(plain(from), plain(current), plain(to));
-  if ('conflictAt' in merged) throw new Error(`the same lines have been edited since, near line ${merged.conflictAt}`);
+  if ('conflictAt' in merged)
+    throw new LaterEdit(`the same lines have been edited since, near line ${merged.conflictAt}`);
   return { bytes: Buffer.from(inFormOf(current.bytes.toString(), merged.text)), mode };
 }
 
@@ -88,21 +107,18 @@ function canApply(current: FileState, steps: Step[]): boolean {
   }
 }
 
-const reversed = (steps: Step[]) => steps.toReversed().map(({ from, to }) => ({ from: to, to: from }));
-
-/** The entries, last one first, restated to lead from `result` to exactly `current`. */
-function restate(store: ChangeStore, entries: Entry[], current: FileState, result: FileState): Restatement[] {
-  const restated: Restatement[] = [];
-  let after = current;
-  for (const entry of entries) {
-    const before = entry === entries.at(-1) ? result : stepsOf(store, [entry], 'undo').reduce(forceStep, after);
-    restated.push({ id: entry.id, before, after });
-    after = before;
-  }
-  return restated;
+/** Another program may have written the file under the editor's unsaved text. */
+function unseenOnDisk(snapshot: Snapshot, steps: Step[]): Buffer | undefined {
+  const { bytes } = snapshot;
+  if (!bytes || isSaved(snapshot)) return undefined;
+  const states = [stateOf(snapshot), ...steps.flatMap(({ from, to }) => [from, to])];
+  const known = new Set(states.flatMap((state) => (state ? plain(state).split('\n') : [])));
+  const lines = plain({ bytes }).split('\n');
+  return lines.every((line) => known.has(line)) ? undefined : bytes;
 }
 
-function planFile(store: ChangeStore, entries: Entry[], current: FileState, { direction, force }: Request) {
+function planFile(store: ChangeStore, entries: Entry[], snapshot: Snapshot, { direction, force }: Request) {
+  const current = stateOf(snapshot);
   // An undo that was cut off may have written this file already. The hash does not tell whether it set the mode.
   const hash = stateHash(current);
   const written = entries.findLastIndex((entry) => entry.restoringTo === hash) + 1;
@@ -114,15 +130,33 @@ function planFile(store: ChangeStore, entries: Entry[], current: FileState, { di
   const isForced = force && !canApply(start, steps);
   const result = steps.reduce(isForced ? forceStep : applyStep, start);
   const isMerged = steps.length > 0 && !isSameContent(result, steps.at(-1)?.to ?? null);
+  const isChanged = !isSameContent(start, result);
   // Even a clean merge cannot always be reversed, as when both sides would then insert at one place.
-  const mustRestate = direction === 'undo' && (isForced || !canApply(result, reversed(steps)));
-  return { result, isMerged, isForced, restated: mustRestate ? restate(store, left, start, result) : [] };
+  const needsWayBack = direction === 'undo' && isChanged && (isForced || isMerged);
+  const ids = left.map(({ id }) => id).sort((a, b) => a - b);
+  return {
+    current,
+    result,
+    isMerged,
+    isForced,
+    left,
+    wayBack: needsWayBack ? { first: ids[0] ?? 0, last: ids.at(-1) ?? 0, from: result, to: start } : undefined,
+    isOnlyInEditor: current !== null && !snapshot.bytes,
+    onlyOnDisk: isChanged ? unseenOnDisk(snapshot, steps) : undefined,
+  };
+}
+
+/** Throws if Knack cannot tell what the user has in the file. */
+async function soundSnapshot(workspace: Workspace, path: string, signal: AbortSignal): Promise<Snapshot> {
+  const target = workspace.targetAt(path);
+  if (target.real !== path) throw new KnackError('failed', `it is now a link to ${target.real}`);
+  const snapshot = await workspace.snapshot(target, signal);
+  if (snapshot.obstacle) throw new KnackError('failed', snapshot.obstacle);
+  return snapshot;
 }
 
 export async function currentState(workspace: Workspace, path: string, signal: AbortSignal): Promise<FileState> {
-  const target = workspace.targetAt(path);
-  if (target.real !== path) throw new Error(`it is now a link to ${target.real}`);
-  return stateOf(await workspace.snapshot(target, signal));
+  return stateOf(await soundSnapshot(workspace, path, signal));
 }
 
 /** Drops the intents whose write never happened, as after a crash, and the empty folders made for them. */
@@ -150,13 +184,16 @@ export async function planRestore(
   const conflicts: Conflict[] = [];
   for (const [path, own] of [...byPath].sort(([a], [b]) => a.localeCompare(b))) {
     try {
-      const current = await currentState(workspace, path, signal);
-      const plan = planFile(store, own, current, request);
-      if (!isSameContent(current, plan.result)) assertWritable(path);
-      files.push({ path, entries: own, current, ...plan });
+      const plan = planFile(store, own, await soundSnapshot(workspace, path, signal), request);
+      if (!isSameContent(plan.current, plan.result)) assertWritable(path);
+      files.push({ path, entries: own, ...plan });
     } catch (error) {
       signal.throwIfAborted();
-      conflicts.push({ path, reason: messageOf(error) });
+      conflicts.push({
+        path,
+        reason: messageOf(error),
+        canForce: request.direction === 'undo' && error instanceof LaterEdit,
+      });
     }
   }
   return { files, conflicts };

@@ -95,7 +95,7 @@ export class Workspace {
     if (buffer.lags || (!bytes && !buffer.text)) return { ...fromDisk, viaEditor: true };
     // Saving through an editor that evens out odd line endings would change lines that the edit did not touch.
     if (hasOddEndings(disk) && buffer.text !== disk && isEvenedOut(buffer.text, disk)) return fromDisk;
-    const obstacle = buffer.hasDiverged ? DIVERGED : undefined;
+    const obstacle = bytes && buffer.hasDiverged ? DIVERGED : undefined;
     return { bytes, mode, text: toPlain(buffer.text), raw: buffer.text, viaEditor: true, obstacle };
   }
 
@@ -155,6 +155,8 @@ export class Workspace {
     const target = this.targetAt(real);
     await withWriteLock(this.home, real, async () => {
       const current = await this.snapshot(target, AbortSignal.timeout(EDITOR_TIMEOUT_MS));
+      if (current.obstacle)
+        throw new KnackError('failed', `${this.display(target.path)} was not written: ${current.obstacle}.`);
       if (!isSameContent(stateOf(current), expected) || target.real !== real)
         throw new KnackError('failed', `${this.display(target.path)} changed meanwhile. Try again.`);
       if (!wanted) return rmSync(real, { force: true });

@@ -92,7 +92,7 @@ test('whatever the user does between and after the turns, redo returns what a fo
     expect(rewound).not.toContain('Could not');
     expect((await editor.prompt('/redo')).text).not.toContain('Could not');
 
-    for (const [, name] of rewound.matchAll(/`(\d)`: restored, and the later/g)) {
+    for (const [, name] of rewound.matchAll(/`(\d)`: restored, at the cost/g)) {
       expect(workTreeOf(rig.cwd)[name]).toBe(before[name]);
       forced++;
     }

@@ -2,16 +2,11 @@ import { chmodSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { edit, read, shell, write } from '../support/calls.ts';
+import { editing } from '../support/editing.ts';
 import { openForTools } from '../support/editor.ts';
 import { latch } from '../support/model.ts';
 import { createRig } from '../support/rig.ts';
 import { treeOf, workTreeOf } from '../support/tree.ts';
-
-async function editing(setting, via = 'disk') {
-  const rig = await createRig(setting);
-  const { editor, run } = await openForTools(rig, { mode: 'edit', via });
-  return { rig, editor, run, say: async (text) => (await editor.prompt(text)).text };
-}
 
 test.each(['disk', 'Zed'])(
   'undo takes back one turn at a time, byte for byte, and redo returns it (%s)',
@@ -90,50 +85,6 @@ test('a real conflict stops the whole undo; skip does the rest, and redo returns
   expect(treeOf(rig.cwd)).toEqual({ ...before, fine: expect.stringContaining('a\nb\n') });
   await say('/redo');
   expect(treeOf(rig.cwd)).toEqual(before);
-});
-
-test.each(['disk', 'Zed'])(
-  'a forced undo goes through a formatter, keeps edits elsewhere, and redo returns all of it (%s)',
-  async (via) => {
-    const files = { 'a.js': "one('a')\n\ntwo('b')\n\nthree('c')\n", gone: 'a\n' };
-    const { rig, run, say } = await editing({ files }, via);
-    await run(edit('a.js', "two('b')", "two('b',  'B')"), edit('gone', 'a', 'A'), write('made.js', "x('x')\n"));
-    rig.write('a.js', 'one("a");\n\ntwo("b", "B");\n\nthree("c");\nmine();\n');
-    rig.write('made.js', 'x("x");\n');
-    rmSync(rig.path('gone'));
-    const formatted = workTreeOf(rig.cwd);
-    expect(await say('/undo')).toContain('`/undo force` takes such edits back too');
-
-    expect(await say('/undo force')).toMatch(/`a.js`: restored, and the later edits[\s\S]*`made.js`: deleted/);
-
-    expect(rig.read('a.js')).toBe('one("a");\n\ntwo(\'b\')\n\nthree("c");\nmine();\n');
-    expect(rig.read('gone')).toBe('a\n');
-    await say('/redo');
-    expect(workTreeOf(rig.cwd)).toEqual(formatted);
-  },
-);
-
-test('force has no later effect if it was only previewed or was stopped, and serves a rewind and the terminal', async () => {
-  const { rig, run, say } = await editing({ files: { clash: 'a\n', linked: 'a\n' } });
-  await run(edit('clash', 'a', 'A'), edit('linked', 'a', 'A'));
-  await run(edit('clash', 'A', 'AA'));
-  rig.write('clash', 'mine\n');
-  rmSync(rig.path('linked'));
-  symlinkSync(rig.write('../outside', 'A\n'), rig.path('linked'));
-
-  expect((await rig.knack(['undo', '--force', '--dry-run'])).stdout).toContain('This would undo');
-  expect(await say('/rewind 1 files confirm force')).toMatch(/nothing was written[\s\S]*confirm force skip`/);
-  expect(await say('/undo')).toContain('nothing was written');
-  expect(await say('/redo force')).toContain('Send `/redo` alone');
-  expect(rig.read('clash')).toBe('mine\n');
-
-  await say('/rewind 1 files confirm force skip');
-  expect([rig.read('clash'), rig.read('../outside')]).toEqual(['a\n', 'A\n']);
-  await say('/redo');
-  expect(rig.read('clash')).toBe('mine\n');
-  rig.write('clash', 'mine again\n');
-  await rig.knack(['undo', '--force']);
-  expect(rig.read('clash')).toBe('A\n');
 });
 
 test('what commands did to tracked files is undone, in nested repositories too, without a write to any .git', async () => {
@@ -222,6 +173,16 @@ test('an undo that is killed half way is finished by the next', async () => {
   await rig.knack(['undo']);
 
   expect([rig.read('a'), rig.read('b')]).toEqual(['x\nx\nx\nend\nmine\n', 'old\n']);
+});
+
+test('undo removes the outer folder that it made, also when the inner one is gone already', async () => {
+  const { rig, run, say } = await editing({});
+  await run(write('new/deep/a', 'a\n'));
+  rmSync(rig.path('new/deep'), { recursive: true });
+
+  await say('/undo');
+
+  expect(rig.exists('new')).toBe(false);
 });
 
 test("knack undo takes back the project's last change, from any folder of it, but not under a running turn", async () => {

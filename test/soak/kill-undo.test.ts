@@ -44,6 +44,11 @@ async function changedProject(...turns) {
     rig,
     sessionId: editor.sessionId,
     resetHome: checkpoint(rig.home),
+    /** The user edits the very line that Knack did. */
+    clash() {
+      rig.write('shared.txt', rig.read('shared.txt').replace('edited:', 'edited again:'));
+      trees.redo = workTreeOf(rig.cwd);
+    },
     expectWhole: () => expect(unlikeAny(workTreeOf(rig.cwd), trees.undo, trees.redo)).toEqual([]),
     expectAfter: (direction) => expect(unlikeAny(workTreeOf(rig.cwd), trees[direction])).toEqual([]),
   };
@@ -78,14 +83,16 @@ campaign('/undo and /redo', 35, async () => {
   return { rig, round };
 });
 
-campaign('knack undo and redo', 35, async () => {
-  const { rig, expectWhole, expectAfter } = await changedProject([EDITS, MORE]);
+campaign('knack undo --force and redo', 35, async () => {
+  const { rig, expectWhole, expectAfter, clash } = await changedProject([EDITS, MORE]);
+  clash();
   async function round(victim, number) {
     const direction = directionOf(number);
     const notes = notesIn(rig);
-    await victim.run(direction);
+    const command = direction === 'undo' ? ['undo', '--force'] : ['redo'];
+    await victim.run(...command);
     expectWhole();
-    expect(await rig.knack([direction])).toMatchObject({ code: 0, stderr: '' });
+    expect(await rig.knack(command)).toMatchObject({ code: 0, stderr: '' });
     expectAfter(direction);
     expectTold(notesIn(rig) - notes, victim.finishedIn !== undefined);
   }

@@ -16,11 +16,12 @@ const LOOPBACK = '127.0.0.1';
 const REQUEST_TIMEOUT_MS = 60_000;
 const MAX_CONNECTIONS = 1000;
 
-/** The agent behind OpenAI's Chat Completions API. */ const METHODS = new Map([
+const METHODS = new Map([
   ['/v1/chat/completions', 'POST'],
   ['/v1/models', 'GET'],
 ]);
 
+/** The agent behind OpenAI's Chat Completions API. */
 export class ApiServer {
   private readonly http = createServer({ requestTimeout: REQUEST_TIMEOUT_MS }, (request, response) => {
     this.route(request, response).catch((error: unknown) => this.fail(request, response, error));

@@ -1,5 +1,6 @@
 import { shortened } from '../../config/shortened.ts';
 import type { Gap } from '../../store/changes.ts';
+import type { Conflict } from '../../workspace/restore.ts';
 import { codeSpan, plainProse } from '../markdown.ts';
 import type { FileOutcome, UndoReport } from './undo.ts';
 
@@ -13,11 +14,12 @@ const SUBJECT_CHARS = 80;
 const ACTIONS: Record<FileOutcome['action'], string> = {
   restored: 'restored',
   merged: 'restored, with the later edits kept',
-  forced: 'restored, and the later edits in its way are gone until you redo',
   deleted: 'deleted',
   recreated: 'recreated',
   unchanged: 'was that way already',
 };
+
+const FORCED = ', at the cost of the later edits in its way';
 
 const GAPS: Record<Gap['kind'], string> = {
   untracked: 'What these commands did to untracked or ignored files, to git itself, or outside the project',
@@ -69,31 +71,41 @@ export interface WaysOn {
   force?: string;
 }
 
-function describeWaysOn({ skip, force }: WaysOn): string {
+function describeWaysOn({ skip, force }: WaysOn, conflicts: Conflict[]): string {
   const skipping = `Take that edit back and try again, or use \`${skip}\` to leave those files and do the rest.`;
-  return force
-    ? `${skipping} \`${force}\` takes such edits back too, as after a formatter, and redo returns them.`
+  return force && conflicts.some(({ canForce }) => canForce)
+    ? `${skipping} \`${force}\` takes such edits back too, as after a formatter, and keeps copies of them.`
     : skipping;
+}
+
+function describeCopies({ copies, files }: UndoReport): string[] {
+  if (!copies) return [];
+  const text = files.some(({ forced }) => forced)
+    ? 'Redo returns those edits. Copies of the files as they were are in'
+    : "The disk had lines that the editor's unsaved text lacked. Copies from the disk are in";
+  return ['', `${text} ${codeSpan(copies)}.`];
+}
+
+function describeFile({ path, action, forced, command }: FileOutcome): string {
+  const cause = command ? ` (changed while ${brief(command)} ran)` : '';
+  return `- ${codeSpan(path)}: ${ACTIONS[action]}${forced ? FORCED : ''}${cause}`;
 }
 
 /** Markdown. */
 export function describeUndo(report: UndoReport, ways: WaysOn): string {
   const { status, files, conflicts, notCovered } = report;
-  const done = files.map(
-    ({ path, action, command }) =>
-      `- ${codeSpan(path)}: ${ACTIONS[action]}${command ? ` (changed while ${brief(command)} ran)` : ''}`,
-  );
   const clashes = conflicts.map(({ path, reason }) => `- ${codeSpan(path)}: ${plainProse(reason)}`);
   const more = (rest: number) => `- and ${rest} more`;
   const absence = describeAbsence(report);
-  const outcome = absence ? [absence] : atMost(FILES_SHOWN, done, more);
+  const outcome = absence ? [absence] : atMost(FILES_SHOWN, files.map(describeFile), more);
   return [
     heading(report),
     ...(status === 'stopped' ? [] : outcome),
+    ...describeCopies(report),
     ...(clashes.length > 0
       ? ['', status === 'done' ? 'Left as they are:' : 'In the way:', ...atMost(FILES_SHOWN, clashes, more)]
       : []),
-    ...(clashes.length > 0 && status !== 'done' ? ['', describeWaysOn(ways)] : []),
+    ...(clashes.length > 0 && status !== 'done' ? ['', describeWaysOn(ways, conflicts)] : []),
     ...describeGaps(notCovered),
   ].join('\n');
 }

@@ -2,6 +2,7 @@ import { KnackError } from '../../config/errors.ts';
 import type { Change, ChangeStore, Entry, Gap } from '../../store/changes.ts';
 import { tryLock } from '../../store/lock.ts';
 import { removeEmptyFolders } from '../../workspace/disk.ts';
+import { keepDisplaced } from '../../workspace/displaced.ts';
 import {
   type Conflict,
   type Direction,
@@ -25,7 +26,9 @@ export interface Selection {
 
 export interface FileOutcome {
   path: string;
-  action: 'restored' | 'merged' | 'forced' | 'deleted' | 'recreated' | 'unchanged';
+  action: 'restored' | 'merged' | 'deleted' | 'recreated' | 'unchanged';
+  /** Later edits that were in the way went too. */
+  forced?: true;
   /** The command during which the file had changed. */
   command?: string;
 }
@@ -38,24 +41,25 @@ export interface UndoReport {
   files: FileOutcome[];
   conflicts: Conflict[];
   notCovered: Gap[];
+  /** The folder with a copy of each file that lost text of the user's. */
+  copies?: string;
 }
 
 export interface UndoOptions {
   preview?: boolean;
   /** Leaves the files with conflicts as they are, and does the rest. */
   skipConflicts?: boolean;
-  /** An undo also takes back the later edits that are in its way. They join the change, so a redo returns them. */
+  /** An undo also takes back the later edits that are in its way. */
   force?: boolean;
   /** Ties the undo to a rewind of the conversation, so that one redo brings back both. */
   at?: number;
 }
 
-function actionOf({ current, result, isMerged, isForced }: Restoration): FileOutcome['action'] {
-  if (isSameState(current, result)) return 'unchanged';
-  if (result && isForced) return 'forced';
+function actionOf({ current, result, isMerged, isForced, isOnlyInEditor }: Restoration): FileOutcome['action'] {
+  if (isSameState(current, result)) return isOnlyInEditor ? 'recreated' : 'unchanged';
   if (!result) return 'deleted';
   if (!current) return 'recreated';
-  return isMerged ? 'merged' : 'restored';
+  return isMerged && !isForced ? 'merged' : 'restored';
 }
 
 function statusOf(changes: Change[], conflicts: Conflict[], options: UndoOptions): UndoReport['status'] {
@@ -80,7 +84,8 @@ export class Undo {
   async select(direction: Direction, history: Change[]): Promise<Selection> {
     if (direction === 'redo') {
       const last = lastUndoneAt(history);
-      return { direction, changes: history.filter(({ undoneAt }) => undoneAt === last).reverse(), passed: [] };
+      const changes = history.filter(({ undoneAt }) => undoneAt === last).reverse();
+      return { direction, changes, passed: changes.filter((change) => this.wasDropped(change)) };
     }
     const passed: Change[] = [];
     for (const change of history.filter(({ undoneAt }) => undoneAt === null)) {
@@ -88,7 +93,7 @@ export class Undo {
       await dropUnwritten(this.store, this.workspace, change.id, this.signal);
       if (this.store.entries(change.id).length > 0) return { direction, changes: [change], passed };
       // Going past it would undo an older change in its place.
-      if (this.store.gaps(change.id).some(({ kind }) => kind === 'dropped')) break;
+      if (this.wasDropped(change)) break;
     }
     return { direction, changes: [], passed };
   }
@@ -109,8 +114,10 @@ export class Undo {
     const force = direction === 'undo' && options.force === true;
     const { files, conflicts } = await planRestore(store, workspace, entries, { direction, force }, this.signal);
     const status = statusOf(changes, conflicts, options);
+    const copies =
+      status === 'done' ? keepDisplaced(this.runtime.home, workspace.project.repository, files) : undefined;
     if (status === 'done') {
-      for (const file of files) await this.write(file);
+      for (const file of files) await this.write(direction, file);
       const restored = files.flatMap((file) => file.entries);
       store.recordRestore(changes, restored, direction === 'undo' ? (options.at ?? Date.now()) : null);
       if (direction === 'undo') reopenRejected(this.runtime.store, changes, restored);
@@ -124,10 +131,12 @@ export class Undo {
       files: files.map((file) => ({
         path: this.workspace.displayReal(file.path),
         action: actionOf(file),
+        forced: file.isForced || undefined,
         command: file.entries.find(({ command }) => command)?.command ?? undefined,
       })),
-      conflicts: conflicts.map(({ path, reason }) => ({ path: this.workspace.displayReal(path), reason })),
+      conflicts: conflicts.map((conflict) => ({ ...conflict, path: workspace.displayReal(conflict.path) })),
       notCovered: passed.flatMap(({ id }) => store.gaps(id).map(shown)),
+      copies,
     };
   }
 
@@ -136,9 +145,14 @@ export class Undo {
     return direction === 'undo' ? entries.reverse() : entries;
   }
 
-  private async write({ path, entries, current, result, restated }: Restoration): Promise<void> {
-    if (restated.length > 0) this.store.restate(restated);
-    if (!isSameState(current, result)) {
+  private wasDropped({ id }: Change): boolean {
+    return this.store.gaps(id).some(({ kind }) => kind === 'dropped');
+  }
+
+  private async write(direction: Direction, file: Restoration): Promise<void> {
+    const { path, entries, current, result } = file;
+    if (direction === 'undo') this.store.setWayBack(file.left, file.wayBack);
+    if (actionOf(file) !== 'unchanged') {
       this.store.intendRestore(entries, result);
       await this.workspace.restore(path, current, result);
     }

@@ -65,17 +65,23 @@ function spanFrom(number: number, messages: { title: string }[]): string {
   return `message ${number} (${messages[number - 1]?.title})${later > 0 ? ` and the ${later} after it` : ''}`;
 }
 
-export async function previewRewind(number: number, scope: string, context: UndoContext): Promise<string> {
+export async function previewRewind(
+  number: number,
+  scope: string,
+  context: UndoContext,
+  options: UndoOptions = {},
+): Promise<string> {
   const messages = messagesOf(context);
   const message = messages[number - 1];
   if (!message) throw new KnackError('not_found', `This session has no message ${number}. Load it again.`);
-  const report = scope === 'conversation' ? undefined : await rewindFiles(message.id, { preview: true }, context);
+  const report =
+    scope === 'conversation' ? undefined : await rewindFiles(message.id, { ...options, preview: true }, context);
   const talk = scope === 'files' ? 'The conversation stays.' : `The model would forget ${spanFrom(number, messages)}.`;
-  return `${talk}\n\n${describeRewind(report, number, scope)}`;
+  return `${talk}\n\n${describeRewind(report, number, scope, options)}`;
 }
 
 const confirmation = (number: number, scope: string) => `/rewind ${number} ${scope} confirm`;
-const describeRewind = (report: UndoReport | undefined, number: number, scope: string, options: UndoOptions = {}) =>
+const describeRewind = (report: UndoReport | undefined, number: number, scope: string, options: UndoOptions) =>
   report ? describeUndo(report, waysOn(confirmation(number, scope), options)) : 'Files stay as they are.';
 
 export async function rewind(argument: string, context: UndoContext): Promise<string> {
@@ -91,9 +97,11 @@ export async function rewind(argument: string, context: UndoContext): Promise<st
     return [...(argument ? [`Cannot rewind to ${codeSpan(argument)}.`, ''] : []), ...list, '', REWIND_USAGE].join('\n');
   }
 
-  if (!rest.includes('confirm'))
-    return `${await previewRewind(number, scope, context)}\n\nSend \`${confirmation(number, scope)}\` to go ahead.`;
   const options = { ...optionsIn(rest), at: Date.now() };
+  if (!rest.includes('confirm')) {
+    const command = [confirmation(number, scope), ...rest.filter((word) => word !== scope)].join(' ');
+    return `${await previewRewind(number, scope, context, options)}\n\nSend \`${command}\` to go ahead.`;
+  }
   const report = scope === 'conversation' ? undefined : await rewindFiles(message.id, options, context);
   const files = describeRewind(report, number, scope, options);
   if (report?.status === 'stopped') return files;
