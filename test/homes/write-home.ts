@@ -136,7 +136,9 @@ async function converse(rig) {
   }
   await say('Look again', awaitSteering, breakOff, 'The roof is sound.');
   await say('Paint it green', edit('colour.txt', 'blue', 'green'), 'It is green.');
-  for (const command of ['/rewind 4 confirm', '/redo', '/rewind 4 confirm']) await say(command);
+  for (const command of ['/rewind 4 confirm', '/redo']) await say(command);
+  rig.write('colour.txt', 'dark green\n');
+  await say('/rewind 4 confirm force');
   await say('/compact', 'The shed was painted blue, and has two doors.');
   await say('Think aloud', { text: ['Nothing is left.', '</think>', 'All is done.'] });
   await say('Thanks', 'You are welcome.');
