@@ -47,6 +47,7 @@ export interface Entry {
 export interface WayBack {
   first: number;
   last: number;
+  isForced: boolean;
   from: FileState;
   to: FileState;
 }
@@ -109,19 +110,21 @@ export class ChangeStore {
     this.database.transaction(() => {
       this.dropWaysBack(entries);
       if (!way) return;
-      const values = [way.last, way.first, ...this.keep(way.from), ...this.keep(way.to)];
-      this.database.run('INSERT INTO ways_back VALUES (?, ?, ?, ?, ?, ?)', ...values);
+      this.database.run(
+        `INSERT INTO ways_back (first_entry, entry, forced, before, before_mode, after, after_mode)
+         VALUES (?, ?, ?, ?, ?, ?, ?)`,
+        ...[way.first, way.last, Number(way.isForced), ...this.keep(way.from), ...this.keep(way.to)],
+      );
     });
   }
 
   /** The one that ends with this entry. */
   wayBack(last: number): WayBack | undefined {
-    const row = this.database.get<{ first: number }>(
-      'SELECT first_entry AS first FROM ways_back WHERE entry = ?',
-      last,
-    );
+    const sql = 'SELECT first_entry AS first, forced FROM ways_back WHERE entry = ?';
+    const row = this.database.get<{ first: number; forced: number }>(sql, last);
+    if (!row) return undefined;
     const stateAt = (side: Side) => this.stateIn('ways_back', 'entry', last, side);
-    return row && { ...row, last, from: stateAt('before'), to: stateAt('after') };
+    return { first: row.first, last, isForced: row.forced === 1, from: stateAt('before'), to: stateAt('after') };
   }
 
   discard(entry: number): void {

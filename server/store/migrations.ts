@@ -333,6 +333,7 @@ export const MIGRATIONS = [
   CREATE TABLE ways_back (
     entry INTEGER PRIMARY KEY REFERENCES change_files (id) ON DELETE CASCADE,
     first_entry INTEGER NOT NULL,
+    forced INTEGER NOT NULL,
     before TEXT,
     before_mode INTEGER,
     after TEXT,

@@ -10,11 +10,11 @@ import { hashOf } from './text.ts';
 /** Returns the folder of the copies, which is laid out like `root`; undefined if nothing is displaced. */
 export function keepDisplaced(home: Home, root: string, files: Restoration[]): string | undefined {
   const folder = join(home.root, 'quarantine', `undo-${new Date().toISOString().replaceAll(':', '-')}`);
-  const copies = files.flatMap(({ path, current, isForced, onlyOnDisk }) => {
+  const copies = files.flatMap(({ path, current, isForced, unseenBytes }) => {
     const name = isInside(root, path) ? relative(root, path) : join(hashOf(dirname(path)).slice(0, 8), basename(path));
     return [
       ...(isForced && current ? [{ name, bytes: current.bytes }] : []),
-      ...(onlyOnDisk ? [{ name: `${name}.on-disk`, bytes: onlyOnDisk }] : []),
+      ...(unseenBytes ? [{ name: `${name}.on-disk`, bytes: unseenBytes }] : []),
     ];
   });
   for (const { name, bytes } of copies) writeWhole(join(folder, name), bytes, 0o600);

@@ -1,9 +1,9 @@
 // Works out what taking journal entries back, or making them again, does to each file as it is now.
-import { KnackError, messageOf } from '../config/errors.ts';
+import { messageOf } from '../config/errors.ts';
 import { type ChangeStore, type Entry, type FileState, stateHash, type WayBack } from '../store/changes.ts';
 import { assertWritable, removeEmptyFolders } from './disk.ts';
 import { merge, overrule } from './merge.ts';
-import { isSameContent, isSaved, isText, type Snapshot, stateOf } from './snapshot.ts';
+import { isSameContent, isSameState, isSaved, isText, type Snapshot, stateOf } from './snapshot.ts';
 import { inFormOf, toPlain } from './text.ts';
 import type { Workspace } from './workspace.ts';
 
@@ -22,10 +22,10 @@ export interface Restoration {
   left: Entry[];
   /** How a redo gives the file back as it is now, where making those entries again might not. */
   wayBack?: WayBack;
-  /** The editor has text for it, but the disk has no such file. */
-  isOnlyInEditor: boolean;
+  /** Also where the result is only in the editor, and the disk has no such file. */
+  needsWrite: boolean;
   /** The file on disk, if it has lines that the editor's unsaved text would overwrite and that Knack has never seen. */
-  onlyOnDisk?: Buffer;
+  unseenBytes?: Buffer;
 }
 
 interface Request {
@@ -47,8 +47,7 @@ interface Step {
   to: FileState;
 }
 
-function eachStep(store: ChangeStore, entries: Entry[], direction: Direction): Step[] {
-  const waysBack = direction === 'redo' ? entries.flatMap(({ id }) => store.wayBack(id) ?? []) : [];
+function eachStep(store: ChangeStore, entries: Entry[], direction: Direction, waysBack: WayBack[]): Step[] {
   return entries.flatMap(({ id }) => {
     const way = waysBack.find(({ first, last }) => first <= id && id <= last);
     if (way) return id === way.last ? { from: way.from, to: way.to } : [];
@@ -59,9 +58,9 @@ function eachStep(store: ChangeStore, entries: Entry[], direction: Direction): S
 }
 
 /** Steps that follow on from each other become one, so that only their net effect has to merge. */
-function stepsOf(store: ChangeStore, entries: Entry[], direction: Direction): Step[] {
+function stepsOf(store: ChangeStore, entries: Entry[], direction: Direction, waysBack: WayBack[]): Step[] {
   const steps: Step[] = [];
-  for (const step of eachStep(store, entries, direction)) {
+  for (const step of eachStep(store, entries, direction, waysBack)) {
     const last = steps.at(-1);
     if (last && isSameContent(last.to, step.from)) last.to = step.to;
     else steps.push(step);
@@ -107,56 +106,64 @@ function canApply(current: FileState, steps: Step[]): boolean {
   }
 }
 
+function lineCounts(state: FileState): Map<string, number> {
+  const counts = new Map<string, number>();
+  for (const line of state ? plain(state).split('\n') : []) counts.set(line, (counts.get(line) ?? 0) + 1);
+  return counts;
+}
+
 /** Another program may have written the file under the editor's unsaved text. */
 function unseenOnDisk(snapshot: Snapshot, steps: Step[]): Buffer | undefined {
-  const { bytes } = snapshot;
+  const { bytes, mode } = snapshot;
   if (!bytes || isSaved(snapshot)) return undefined;
-  const states = [stateOf(snapshot), ...steps.flatMap(({ from, to }) => [from, to])];
-  const known = new Set(states.flatMap((state) => (state ? plain(state).split('\n') : [])));
-  const lines = plain({ bytes }).split('\n');
-  return lines.every((line) => known.has(line)) ? undefined : bytes;
+  const known = [stateOf(snapshot), ...steps.flatMap(({ from, to }) => [from, to])].map(lineCounts);
+  const isKnown = ([line, count]: [string, number]) => known.some((counts) => (counts.get(line) ?? 0) >= count);
+  return [...lineCounts({ bytes, mode })].every(isKnown) ? undefined : bytes;
 }
 
 function planFile(store: ChangeStore, entries: Entry[], snapshot: Snapshot, { direction, force }: Request) {
   const current = stateOf(snapshot);
+  const waysBack = direction === 'redo' ? entries.flatMap(({ id }) => store.wayBack(id) ?? []) : [];
   // An undo that was cut off may have written this file already. The hash does not tell whether it set the mode.
   const hash = stateHash(current);
   const written = entries.findLastIndex((entry) => entry.restoringTo === hash) + 1;
-  const made = stepsOf(store, entries.slice(0, written), direction);
+  const made = stepsOf(store, entries.slice(0, written), direction, waysBack);
   const start = current && { ...current, mode: made.reduce(modeAfter, current.mode) };
   const left = entries.slice(written);
-  const steps = stepsOf(store, left, direction);
+  const exact = stepsOf(store, left, direction, waysBack);
+  const fits = canApply(start, exact);
+  // The edits that an undo merged around may be gone by now. Only those that it forced have to come back.
+  const forcedWays = waysBack.filter((way) => way.isForced);
+  const steps = fits ? exact : stepsOf(store, left, direction, forcedWays);
 
-  const isForced = force && !canApply(start, steps);
+  const isForced = force && !fits;
   const result = steps.reduce(isForced ? forceStep : applyStep, start);
   const isMerged = steps.length > 0 && !isSameContent(result, steps.at(-1)?.to ?? null);
   const isChanged = !isSameContent(start, result);
   // Even a clean merge cannot always be reversed, as when both sides would then insert at one place.
   const needsWayBack = direction === 'undo' && isChanged && (isForced || isMerged);
   const ids = left.map(({ id }) => id).sort((a, b) => a - b);
+  const wayBack = { first: ids[0] ?? 0, last: ids.at(-1) ?? 0, isForced, from: result, to: start };
   return {
     current,
     result,
     isMerged,
     isForced,
     left,
-    wayBack: needsWayBack ? { first: ids[0] ?? 0, last: ids.at(-1) ?? 0, from: result, to: start } : undefined,
-    isOnlyInEditor: current !== null && !snapshot.bytes,
-    onlyOnDisk: isChanged ? unseenOnDisk(snapshot, steps) : undefined,
+    wayBack: needsWayBack ? wayBack : undefined,
+    needsWrite: !isSameState(current, result) || (result !== null && !snapshot.bytes),
+    unseenBytes: isChanged ? unseenOnDisk(snapshot, steps) : undefined,
   };
 }
 
-/** Throws if Knack cannot tell what the user has in the file. */
-async function soundSnapshot(workspace: Workspace, path: string, signal: AbortSignal): Promise<Snapshot> {
+async function snapshotAt(workspace: Workspace, path: string, signal: AbortSignal): Promise<Snapshot> {
   const target = workspace.targetAt(path);
-  if (target.real !== path) throw new KnackError('failed', `it is now a link to ${target.real}`);
-  const snapshot = await workspace.snapshot(target, signal);
-  if (snapshot.obstacle) throw new KnackError('failed', snapshot.obstacle);
-  return snapshot;
+  if (target.real !== path) throw new Error(`it is now a link to ${target.real}`);
+  return workspace.snapshot(target, signal);
 }
 
 export async function currentState(workspace: Workspace, path: string, signal: AbortSignal): Promise<FileState> {
-  return stateOf(await soundSnapshot(workspace, path, signal));
+  return stateOf(await snapshotAt(workspace, path, signal));
 }
 
 /** Drops the intents whose write never happened, as after a crash, and the empty folders made for them. */
@@ -184,7 +191,7 @@ export async function planRestore(
   const conflicts: Conflict[] = [];
   for (const [path, own] of [...byPath].sort(([a], [b]) => a.localeCompare(b))) {
     try {
-      const plan = planFile(store, own, await soundSnapshot(workspace, path, signal), request);
+      const plan = planFile(store, own, await snapshotAt(workspace, path, signal), request);
       if (!isSameContent(plan.current, plan.result)) assertWritable(path);
       files.push({ path, entries: own, ...plan });
     } catch (error) {

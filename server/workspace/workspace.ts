@@ -155,13 +155,14 @@ export class Workspace {
     const target = this.targetAt(real);
     await withWriteLock(this.home, real, async () => {
       const current = await this.snapshot(target, AbortSignal.timeout(EDITOR_TIMEOUT_MS));
-      if (current.obstacle)
-        throw new KnackError('failed', `${this.display(target.path)} was not written: ${current.obstacle}.`);
       if (!isSameContent(stateOf(current), expected) || target.real !== real)
         throw new KnackError('failed', `${this.display(target.path)} changed meanwhile. Try again.`);
       if (!wanted) return rmSync(real, { force: true });
+      // A write through the editor would replace any unsaved text that it did not give.
+      const isBufferUnknown = current.obstacle !== undefined && isSaved(current);
       const isEditable =
         current.viaEditor &&
+        !isBufferUnknown &&
         this.editor.write &&
         current.text !== null &&
         isText(wanted.bytes) &&

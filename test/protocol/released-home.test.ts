@@ -16,7 +16,7 @@ vi.setConfig({ testTimeout: 180_000 });
 /** Each is opened within the hour in which it was written, so that nothing has expired and no schedule is due. */
 const RELEASES = [
   { version: '0.1.0', at: '2026-12-26T12:00Z' },
-  { version: '0.2.0', at: '2026-12-31T08:35Z' },
+  { version: '0.2.0', at: '2026-12-31T08:41Z' },
 ];
 const EVENT_TYPES = `attempt_dropped command compaction effort mode model note notice plan reply rewind rewind_cancelled
   steer system text text_was_thought thought title tool_call tool_result turn_end usage user verdict`.split(/\s+/);

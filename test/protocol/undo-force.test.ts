@@ -77,7 +77,7 @@ test('when the cap drops a forced undo, redo says so and the copy stays', async 
   const forced = await say('/undo force');
   await run(edit('b', 'b', 'B'));
 
-  expect(await say('/redo')).toContain('dropped to stay under undo.max_megabytes');
+  expect(await say('/redo')).toMatch(/^Could not redo[\s\S]*dropped to stay under undo.max_megabytes/);
   expect(copyNamedIn(forced, 'made')).toBe(mine);
   await run(edit('b', 'B', 'C'));
   expect(await say('/undo')).toContain('`b`: restored');
@@ -130,16 +130,43 @@ test('redo writes a deleted file that lives on as unsaved text', async () => {
   expect(rig.read('made')).toBe('x\ntyped\n');
 });
 
-test('a file whose text the editor does not give is left alone, and force is no way round', async () => {
-  const { rig, editor, say } = await clashing('Zed');
+test('where the editor does not give its text, only the saved file is undone', async () => {
+  const { rig, editor, run, say } = await editing({ files: { a: 'old\n' } }, 'Zed');
+  await run(edit('a', 'old', 'new'));
+  editor.buffers.set(rig.path('a'), 'new\ntyped\n');
   editor.readFile = () => Promise.reject(new Error('busy'));
 
-  const stopped = await say('/undo');
+  await say('/undo');
 
-  expect(stopped).toContain('the editor did not give its text');
-  expect(stopped).not.toContain('force');
-  expect(await say('/undo force')).toContain('nothing was written');
-  expect(rig.read('src/a')).toContain('mine');
+  expect([rig.read('a'), editor.buffers.get(rig.path('a'))]).toEqual(['old\n', 'new\ntyped\n']);
+});
+
+test('redo works when the edit that an undo merged around is gone again', async () => {
+  const { rig, run, say } = await editing({ files: { a: '1\n2\n3\n' } });
+  await run(edit('a', '2\n', '2\nnew\n'));
+  rig.write('a', '1\n2\nnew\n');
+  await say('/undo');
+  rig.write('a', '1\n2\n3\n');
+
+  await say('/redo');
+
+  expect(rig.read('a')).toBe('1\n2\nnew\n3\n');
+});
+
+test('a force that fails half way names its copies, and redo after the next returns the edits', async () => {
+  const { rig, editor, run, say } = await editing({ files: { a: '1\n2\n3\n4\n', b: '1\n2\n' } }, 'Zed');
+  await run(edit('a', '2', 'two'), edit('b', '2', 'two'));
+  rig.write('a', '1\ntwo, and mine\n3\n4\n');
+  const { writeFile } = editor;
+  editor.writeFile = (path, text) => (path.endsWith('b') ? Promise.reject(new Error('no')) : rig.write(path, text));
+  expect(await say('/undo force').catch(String)).toMatch(/did not write b[\s\S]*Copies .* are in .*quarantine/);
+  editor.writeFile = writeFile;
+  rig.write('a', '1\n2\n3\nfour\n');
+
+  await say('/undo');
+  await say('/redo');
+
+  expect(rig.read('a')).toBe('1\ntwo, and mine\n3\nfour\n');
 });
 
 test('lines that another program wrote under unsaved text are kept in a copy', async () => {
@@ -150,10 +177,10 @@ test('lines that another program wrote under unsaved text are kept in a copy', a
   editor.buffers.set(rig.path('b'), 'typed\n1\ntwo\n3\nsaved\n');
   expect(await say('/undo')).not.toContain('Copies');
 
-  rig.write('a', '1\ntwo\n3\nfrom outside\n');
+  rig.write('a', '1\ntwo\n3\n1\n');
   editor.buffers.set(rig.path('a'), 'typed\n1\ntwo\n3\n');
 
-  expect(copyNamedIn(await say('/undo'), 'a.on-disk')).toBe('1\ntwo\n3\nfrom outside\n');
+  expect(copyNamedIn(await say('/undo'), 'a.on-disk')).toBe('1\ntwo\n3\n1\n');
 });
 
 test('previews show what force would cost, and keep it in the command that they offer', async () => {

@@ -20,6 +20,7 @@ const ACTIONS: Record<FileOutcome['action'], string> = {
 };
 
 const FORCED = ', at the cost of the later edits in its way';
+const OVERWRITTEN = '; its unsaved text replaces lines that were only on disk';
 
 const GAPS: Record<Gap['kind'], string> = {
   untracked: 'What these commands did to untracked or ignored files, to git itself, or outside the project',
@@ -46,8 +47,10 @@ function describeGaps(gaps: Gap[]): string[] {
   return lines.length > 0 ? ['', 'Not covered:', ...lines] : [];
 }
 
-function heading({ direction, status, changes }: UndoReport): string {
+function heading({ direction, status, changes, files, notCovered }: UndoReport): string {
   const what = changes.length === 1 ? `the change for ${brief(changes[0] ?? '')}` : `${changes.length} changes`;
+  if (status === 'done' && files.length === 0 && notCovered.some(({ kind }) => kind === 'dropped'))
+    return `Could not ${direction} ${what}.`;
   const headings = {
     nothing: `No change to ${direction}.`,
     previewed: `This would ${direction} ${what}:`,
@@ -80,15 +83,13 @@ function describeWaysOn({ skip, force }: WaysOn, conflicts: Conflict[]): string 
 
 function describeCopies({ copies, files }: UndoReport): string[] {
   if (!copies) return [];
-  const text = files.some(({ forced }) => forced)
-    ? 'Redo returns those edits. Copies of the files as they were are in'
-    : "The disk had lines that the editor's unsaved text lacked. Copies from the disk are in";
-  return ['', `${text} ${codeSpan(copies)}.`];
+  const redo = files.some(({ forced }) => forced) ? 'Redo returns the edits that were in the way. ' : '';
+  return ['', `${redo}Copies of the files as they were are in ${codeSpan(copies)}.`];
 }
 
-function describeFile({ path, action, forced, command }: FileOutcome): string {
+function describeFile({ path, action, forced, overwritten, command }: FileOutcome): string {
   const cause = command ? ` (changed while ${brief(command)} ran)` : '';
-  return `- ${codeSpan(path)}: ${ACTIONS[action]}${forced ? FORCED : ''}${cause}`;
+  return `- ${codeSpan(path)}: ${ACTIONS[action]}${forced ? FORCED : ''}${overwritten ? OVERWRITTEN : ''}${cause}`;
 }
 
 /** Markdown. */

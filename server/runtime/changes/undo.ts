@@ -1,4 +1,4 @@
-import { KnackError } from '../../config/errors.ts';
+import { KnackError, messageOf } from '../../config/errors.ts';
 import type { Change, ChangeStore, Entry, Gap } from '../../store/changes.ts';
 import { tryLock } from '../../store/lock.ts';
 import { removeEmptyFolders } from '../../workspace/disk.ts';
@@ -29,6 +29,8 @@ export interface FileOutcome {
   action: 'restored' | 'merged' | 'deleted' | 'recreated' | 'unchanged';
   /** Later edits that were in the way went too. */
   forced?: true;
+  /** The disk had lines that the editor's unsaved text lacked. */
+  overwritten?: true;
   /** The command during which the file had changed. */
   command?: string;
 }
@@ -55,8 +57,8 @@ export interface UndoOptions {
   at?: number;
 }
 
-function actionOf({ current, result, isMerged, isForced, isOnlyInEditor }: Restoration): FileOutcome['action'] {
-  if (isSameState(current, result)) return isOnlyInEditor ? 'recreated' : 'unchanged';
+function actionOf({ current, result, isMerged, isForced, needsWrite }: Restoration): FileOutcome['action'] {
+  if (isSameState(current, result)) return needsWrite ? 'recreated' : 'unchanged';
   if (!result) return 'deleted';
   if (!current) return 'recreated';
   return isMerged && !isForced ? 'merged' : 'restored';
@@ -117,7 +119,7 @@ export class Undo {
     const copies =
       status === 'done' ? keepDisplaced(this.runtime.home, workspace.project.repository, files) : undefined;
     if (status === 'done') {
-      for (const file of files) await this.write(direction, file);
+      await this.writeAll(direction, files, copies);
       const restored = files.flatMap((file) => file.entries);
       store.recordRestore(changes, restored, direction === 'undo' ? (options.at ?? Date.now()) : null);
       if (direction === 'undo') reopenRejected(this.runtime.store, changes, restored);
@@ -132,6 +134,7 @@ export class Undo {
         path: this.workspace.displayReal(file.path),
         action: actionOf(file),
         forced: file.isForced || undefined,
+        overwritten: file.unseenBytes && true,
         command: file.entries.find(({ command }) => command)?.command ?? undefined,
       })),
       conflicts: conflicts.map((conflict) => ({ ...conflict, path: workspace.displayReal(conflict.path) })),
@@ -149,10 +152,19 @@ export class Undo {
     return this.store.gaps(id).some(({ kind }) => kind === 'dropped');
   }
 
+  private async writeAll(direction: Direction, files: Restoration[], copies: string | undefined): Promise<void> {
+    try {
+      for (const file of files) await this.write(direction, file);
+    } catch (error) {
+      if (!copies) throw error;
+      throw new KnackError('failed', `${messageOf(error)}\nCopies of your files as they were are in ${copies}`);
+    }
+  }
+
   private async write(direction: Direction, file: Restoration): Promise<void> {
     const { path, entries, current, result } = file;
-    if (direction === 'undo') this.store.setWayBack(file.left, file.wayBack);
-    if (actionOf(file) !== 'unchanged') {
+    if (file.needsWrite) {
+      if (direction === 'undo') this.store.setWayBack(file.left, file.wayBack);
       this.store.intendRestore(entries, result);
       await this.workspace.restore(path, current, result);
     }
