@@ -42,7 +42,7 @@ export function explainFault(path: string, error: unknown): unknown {
 export function explainOpening(path: string, error: unknown): KnackError {
   const fault = explainFault(path, error);
   if (fault instanceof KnackError) return fault;
-  return new StorageFault(`Cannot open ${path}: ${messageOf(error)}. ${remedyFor(error)}`);
+  return new StorageFault(`Cannot open ${path}: ${messageOf(error).replace(/\.$/, '')}. ${remedyFor(error)}`);
 }
 
 function remedyFor(error: unknown): string {
