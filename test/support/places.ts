@@ -1,6 +1,6 @@
 // Real Podman with an image made of this machine's files, and a real sshd on loopback with keys of its own.
 import { execFileSync, spawn } from 'node:child_process';
-import { chmodSync, cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import { chmodSync, cpSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { freePort } from './free-port.ts';
@@ -11,7 +11,7 @@ const which = (name) => output('sh', ['-c', `command -v ${name}`]).trim();
 
 function buildRoot(root, programs) {
   for (const folder of ['bin', 'tmp', 'etc']) mkdirSync(join(root, folder), { recursive: true });
-  const copy = (from, to) => cpSync(from, join(root, to), { dereference: true });
+  const copy = (from, to) => cpSync(realpathSync(from), join(root, to));
   copy(which('busybox'), 'bin/busybox');
   for (const name of output('busybox', ['--list']).trim().split('\n'))
     if (name !== 'busybox') symlinkSync('busybox', join(root, 'bin', name));

@@ -41,7 +41,7 @@ export async function startServer({ flags = [], env = {}, ...setup } = {}) {
       const all = Object.entries({ authorization: `Bearer ${KEY}`, ...headers }).filter(([, value]) => value);
       const sent = request(new URL(path, url), { method, headers: Object.fromEntries(all) }).end(body);
       // A refused body may still be on its way when the server stops, and by then Node no longer listens for errors.
-      sent.once('socket', (socket) => socket.off('error', ignore).on('error', ignore));
+      sent.on('error', ignore).once('socket', (socket) => socket.off('error', ignore).on('error', ignore));
       const [response] = await once(sent, 'response');
       const answer = await text(response);
       return { status: response.statusCode, headers: response.headers, ...(answer && JSON.parse(answer)) };
