@@ -187,7 +187,7 @@ test(
       'pkg/b.txt': 'b\n',
       'pkg/AGENTS.md': 'Use tabs.',
     };
-    const rig = await rigWithProviders({ model: MODELS[0], models, learning: { guides: false } }, { files });
+    const rig = await rigWithProviders({ model: MODELS[0], models, learning: { daily_reviews: 0 } }, { files });
     const seen = new Set();
     let editor = await rig.open();
 

@@ -7,6 +7,9 @@ import { check, LONG, mostly, oneOf, textOf } from '../support/property.ts';
 import { createRig } from '../support/rig.ts';
 import { workTreeOf } from '../support/tree.ts';
 
+// A review in the background would take the reply that was scripted for a turn.
+const NO_REVIEWS = 'learning: { daily_reviews: 0 }';
+
 const PIECES = ['a', 'b', 'é', '🙂', '$&', ' ', '\t', '\n', '\n', '\r\n', '\r'];
 const text = textOf(PIECES, 12);
 const content = fc.oneof(
@@ -32,7 +35,7 @@ test.each(['disk', 'Zed'])(
   'any sequence of edits and commands, undone, gives back the same bytes, and redone, the same again (%s)',
   LONG,
   async (via) => {
-    const rig = await createRig({ files: { one: '', two: '', 'sub/three': '' } });
+    const rig = await createRig({ files: { one: '', two: '', 'sub/three': '' }, config: NO_REVIEWS });
     const { editor, run } = await openForTools(rig, { mode: 'edit', via });
     const failures = /Could not|In the way/;
     let undone = 0;
@@ -71,7 +74,7 @@ test.each(['disk', 'Zed'])(
 const fewLines = fc.array(oneOf('a\n', 'b\n', 'c\n', '\n'), { maxLength: 6 }).map((each) => each.join(''));
 
 test('whatever the user does between and after the turns, redo returns what a forced rewind took', LONG, async () => {
-  const rig = await createRig({ git: false, config: 'learning: { guides: false }' });
+  const rig = await createRig({ git: false, config: NO_REVIEWS });
   const { editor, run } = await openForTools(rig, { mode: 'edit' });
   const names = Array.from({ length: 8 }, (_, index) => `${index}`);
   const contents = fc.array(fewLines, { minLength: names.length, maxLength: names.length });
@@ -120,7 +123,7 @@ test(
   'an edit keeps the mode and every byte of the other lines, and refuses a file that is not UTF-8',
   LONG,
   async () => {
-    const rig = await createRig({ git: false, config: 'learning: { guides: false }' });
+    const rig = await createRig({ git: false, config: NO_REVIEWS });
     const { editor, run } = await openForTools(rig, { mode: 'edit' });
     const withLf = (raw) => raw.replaceAll('\r\n', '\n');
     const endingsIn = (raw) => new Set(raw.match(/\r?\n/g));
