@@ -123,7 +123,7 @@ export class ChangeStore {
     const sql = 'SELECT first_entry AS first, forced FROM ways_back WHERE entry = ?';
     const row = this.database.get<{ first: number; forced: number }>(sql, last);
     if (!row) return undefined;
-    const stateAt = (side: Side) => this.stateIn('ways_back', 'entry', last, side);
+    const stateAt = (side: Side) => this.stateIn('ways_back', last, side);
     return { first: row.first, last, isForced: row.forced === 1, from: stateAt('before'), to: stateAt('after') };
   }
 
@@ -141,7 +141,7 @@ export class ChangeStore {
   }
 
   content(entry: number, side: Side): FileState {
-    return this.stateIn('change_files', 'id', entry, side);
+    return this.stateIn('change_files', entry, side);
   }
 
   /** The entry that next touched this file, in any session. */
@@ -214,9 +214,9 @@ export class ChangeStore {
   }
 
   /** SQLite does not notice damage within a value, and a lost copy must not pass for a file that did not exist. */
-  private stateIn(table: 'change_files' | 'ways_back', key: 'id' | 'entry', entry: number, side: Side): FileState {
+  private stateIn(table: 'change_files' | 'ways_back', entry: number, side: Side): FileState {
     const sql = `SELECT ${side} AS hash, bytes, ${side}_mode AS mode
-                 FROM ${table} LEFT JOIN blobs ON blobs.hash = ${side} WHERE ${key} = ?`;
+                 FROM ${table} LEFT JOIN blobs ON blobs.hash = ${side} WHERE ${table}.rowid = ?`;
     const row = this.database.get<{ hash: string | null; bytes: Buffer | null; mode: number }>(sql, entry);
     if (!row?.hash) return null;
     const state = row.bytes && { bytes: row.bytes, mode: row.mode };

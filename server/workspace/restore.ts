@@ -130,13 +130,13 @@ function planFile(store: ChangeStore, entries: Entry[], snapshot: Snapshot, { di
   const made = stepsOf(store, entries.slice(0, written), direction, waysBack);
   const start = current && { ...current, mode: made.reduce(modeAfter, current.mode) };
   const left = entries.slice(written);
-  const exact = stepsOf(store, left, direction, waysBack);
-  const fits = canApply(start, exact);
+  let steps = stepsOf(store, left, direction, waysBack);
   // The edits that an undo merged around may be gone by now. Only those that it forced have to come back.
   const forcedWays = waysBack.filter((way) => way.isForced);
-  const steps = fits ? exact : stepsOf(store, left, direction, forcedWays);
+  if (forcedWays.length < waysBack.length && !canApply(start, steps))
+    steps = stepsOf(store, left, direction, forcedWays);
 
-  const isForced = force && !fits;
+  const isForced = force && !canApply(start, steps);
   const result = steps.reduce(isForced ? forceStep : applyStep, start);
   const isMerged = steps.length > 0 && !isSameContent(result, steps.at(-1)?.to ?? null);
   const isChanged = !isSameContent(start, result);
