@@ -23,11 +23,16 @@ import { GitControls } from '../workspace/git-controls.ts';
 import type { Journal } from '../workspace/journal.ts';
 import type { MirrorRecords } from '../workspace/mirror-record.ts';
 import type { Project } from '../workspace/project.ts';
+import { TreeWatch } from '../workspace/tree-watch.ts';
+import { TurnBaselines } from '../workspace/turn-baselines.ts';
 import type { Caller } from '../workspace/workspace.ts';
 import { Clearance, type CommandRequest } from './clearance.ts';
 import { assertNoMarker } from './masked-input.ts';
 import { Places } from './places.ts';
 import type { RemotePlace, RemoteRequest } from './remote-place.ts';
+
+/** Below this, a look at each folder takes less than a millisecond or two. */
+const FOLDERS_WORTH_WATCHING = 500;
 
 export interface CommandParts {
   project: Project;
@@ -45,16 +50,23 @@ export interface CommandParts {
 
 /** Starts a command, once it is cleared, in the place where it runs, and journals what it changes. */
 export class CommandRunner implements CheckHost {
+  readonly baselines: TurnBaselines;
+  private readonly tree: TreeWatch;
   private readonly survey: Survey;
   private readonly gitControls = new GitControls();
   private readonly places: Places;
   private readonly clearance: Clearance;
   private readonly remoteJobs = new WeakMap<Job, (journal: Journal) => Promise<void>>();
   private readonly homecomings = new Set<Promise<void>>();
+  private isClosed = false;
 
   constructor(private readonly parts: CommandParts) {
-    const { territory } = parts;
-    this.survey = new Survey(territory.repository, (path) => territory.isSecret(path));
+    const { project, territory, shell } = parts;
+    const { repository: root, output: scratch } = territory;
+    const findGit = async () => Git.find(await shell.environment(), project.repository);
+    this.tree = TreeWatch.of(root);
+    this.baselines = new TurnBaselines({ root, tree: this.tree, scratch, findGit });
+    this.survey = new Survey(root, (path) => territory.isSecret(path), this.tree.reader());
     this.places = new Places({ ...parts, survey: this.survey });
     this.clearance = new Clearance({ ...parts, survey: this.survey, places: this.places });
   }
@@ -83,6 +95,7 @@ export class CommandRunner implements CheckHost {
             cwd,
             repositories,
             git,
+            baselines: this.baselines,
             journal: caller.journal,
             scratch: territory.output,
           });
@@ -111,6 +124,7 @@ export class CommandRunner implements CheckHost {
       journal,
       cwd: project.workspace,
       scratch: territory.output,
+      baselines: this.baselines,
       repositories: this.lookForSecrets().repositories,
       git: Git.find(await shell.environment(), project.repository),
     });
@@ -123,6 +137,8 @@ export class CommandRunner implements CheckHost {
 
   /** Waits for the files of jobs that have ended. */
   async close(): Promise<void> {
+    this.isClosed = true;
+    this.tree.release(this);
     await Promise.all(this.homecomings);
   }
 
@@ -168,16 +184,20 @@ export class CommandRunner implements CheckHost {
     return sandbox.confine(layout, { cwd, env, hasNetwork: false, isJob: false });
   }
 
-  warm(): void {
-    void this.survey.readAhead();
+  async warm(): Promise<void> {
+    await this.survey.readAhead();
+    if (this.isClosed || this.survey.folderCount < FOLDERS_WORTH_WATCHING) return;
+    await this.tree.hold(this);
+    // The watcher tells only what changes after a walk.
+    if (this.tree.isRunning) this.survey.take();
   }
 
   /** Surveys the repository, and learns the values in its secret files and the user's. */
   lookForSecrets(): Findings {
     const findings = this.survey.take();
-    findings.secrets.push(...(this.parts.origin?.lookForSecrets().secrets ?? []));
-    this.parts.secrets.learnFiles([...findings.secrets, ...credentialFilesIn(homedir())]);
-    return findings;
+    const secrets = [...findings.secrets, ...(this.parts.origin?.lookForSecrets().secrets ?? [])];
+    this.parts.secrets.learnFiles([...secrets, ...credentialFilesIn(homedir())]);
+    return { ...findings, secrets };
   }
 
   private async layout({ isCheck }: CommandRequest, git: Git | undefined, findings: Findings): Promise<Layout> {

@@ -106,7 +106,7 @@ export class Engine {
     this.skills.refresh();
     this.skills.watch();
     this.saves.start();
-    this.bench.commands.warm();
+    void this.bench.commands.warm();
     this.bench.recall.catchUpSoon();
     if (!route.local) return;
     await runtime.listModels(route);

@@ -1,14 +1,15 @@
-import { randomUUID } from 'node:crypto';
-import { lstatSync, mkdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { lstatSync } from 'node:fs';
 import { isInside } from '../policy/paths.ts';
 import { stampOf } from '../policy/stamp.ts';
 import type { FileState, Gap } from '../store/changes.ts';
 import { MAX_EDIT_BYTES, newFileMode, readState, withExecutable } from './disk.ts';
 import type { Git } from './git.ts';
+import type { IndexEntry } from './index-entries.ts';
 import type { Journal } from './journal.ts';
 import { isSameState } from './snapshot.ts';
-import { type Differing, TrackedFiles } from './tracked-files.ts';
+import { type Comparison, TrackedFiles } from './tracked-files.ts';
+import type { LateNews } from './turn-baseline.ts';
+import type { TurnBaselines } from './turn-baselines.ts';
 
 const LIMITS = { each: MAX_EDIT_BYTES, all: 64 * 1024 * 1024 };
 const MAX_REPOSITORIES = 20;
@@ -23,7 +24,7 @@ function stampAt(path: string): string {
 }
 
 /** git records only whether a file is executable. */
-const formerMode = ({ mode }: Differing, current: FileState | undefined) =>
+const formerMode = ({ mode }: IndexEntry, current: FileState | undefined) =>
   withExecutable(current?.mode ?? newFileMode(), mode === '100755');
 
 export interface WatchOptions {
@@ -32,6 +33,7 @@ export interface WatchOptions {
   /** The roots of the repositories in the project. */
   repositories: string[];
   git: Git | undefined;
+  baselines: TurnBaselines;
   journal: Journal;
   /** A folder that the command cannot write to. */
   scratch: string;
@@ -39,7 +41,7 @@ export interface WatchOptions {
 
 /** Journals what one command does to tracked files, and to those that Knack has written. */
 export class CommandWatch {
-  private readonly watched: TrackedFiles[] = [];
+  private readonly watched: Comparison[] = [];
   /** The files whose content git does not have. */
   private readonly earlier = new Map<string, { stamp: string; state: FileState | undefined }>();
   private readonly reviseGap: (kind: Gap['kind']) => void;
@@ -54,10 +56,9 @@ export class CommandWatch {
   }
 
   static async start(options: WatchOptions): Promise<CommandWatch> {
-    const { repositories, cwd, journal, scratch } = options;
+    const { repositories, cwd, journal } = options;
     const watch = new CommandWatch(options);
     for (const path of journal.ownFiles) watch.remember(path);
-    mkdirSync(scratch, { recursive: true, mode: 0o700 });
     const nearFirst = repositories.toSorted((a, b) => Number(isInside(b, cwd)) - Number(isInside(a, cwd)));
     await Promise.all(nearFirst.slice(0, MAX_REPOSITORIES).map((root) => watch.watchRepository(root)));
     return watch;
@@ -71,16 +72,21 @@ export class CommandWatch {
     }
     const outcomes = await Promise.allSettled(this.watched.map((tracked) => this.recordTracked(tracked)));
     for (const tracked of this.watched) tracked.close();
+    this.earlier.clear();
     const covered = outcomes.filter(({ status }) => status === 'fulfilled').length;
     if (hasEnded && covered === this.options.repositories.length)
       this.reviseGap(covered > 0 ? 'untracked' : 'no_repository');
   }
 
   private async watchRepository(root: string): Promise<void> {
-    const { git, scratch } = this.options;
-    let tracked: TrackedFiles | undefined;
+    const { git, baselines, scratch } = this.options;
+    const late: LateNews = {
+      changed: (files, comparison) => this.recordChanged(files, comparison),
+      unknown: () => this.reviseGap('unwatched'),
+    };
+    let tracked: Comparison | undefined;
     try {
-      tracked = git && (await TrackedFiles.open(git, root, join(scratch, `${randomUUID()}.index`)));
+      tracked = git && ((await baselines.comparisonIn(root, late)) ?? (await TrackedFiles.open(git, root, scratch)));
       for (const path of (await tracked?.unlikeIndex()) ?? []) if (isInside(root, path)) this.remember(path);
       if (tracked) this.watched.push(tracked);
     } catch {
@@ -95,9 +101,12 @@ export class CommandWatch {
     this.earlier.set(path, { stamp: stampAt(path), state });
   }
 
-  private async recordTracked(tracked: TrackedFiles): Promise<void> {
+  private async recordTracked(tracked: Comparison): Promise<void> {
     const changed = (await tracked.differing()).filter(({ path }) => !this.earlier.has(path));
-    if (changed.length === 0) return;
+    if (changed.length > 0) await this.recordChanged(changed, tracked);
+  }
+
+  private async recordChanged(changed: IndexEntry[], tracked: Pick<Comparison, 'formerBytes'>): Promise<void> {
     const former = await tracked.formerBytes(changed, LIMITS);
     for (const file of changed) {
       const bytes = file.mode.startsWith('100') ? former.get(file.path) : undefined;

@@ -2,8 +2,11 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { settledStampOf } from '../policy/stamp.ts';
+import { gitFolderOf } from './project.ts';
 
 const MAX_REPOSITORIES = 200;
+
+export const indexOf = (root: string) => join(gitFolderOf(root), 'index');
 
 /** Stays the same only while the index does. Undefined if that cannot be told. */
 export function versionOf(index: string): string | undefined {

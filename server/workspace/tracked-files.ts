@@ -1,39 +1,45 @@
 // One repository's tracked files, across a command. git is asked about a copy of the index, so `.git` is never
 // written, and a command that stages, commits or checks out cannot hide what it changed.
-import { copyFileSync, existsSync, rmSync, statSync, utimesSync } from 'node:fs';
+import { randomUUID } from 'node:crypto';
+import { copyFileSync, existsSync, mkdirSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { displayPath } from '../policy/paths.ts';
 import type { Git } from './git.ts';
-import { IndexFacts, versionOf } from './index-facts.ts';
-import { gitFolderOf } from './project.ts';
+import { IndexEntries, type IndexEntry } from './index-entries.ts';
+import { IndexFacts, indexOf, versionOf } from './index-facts.ts';
 
-/** A tracked file that differs from the copied index. */
-export interface Differing {
-  path: string;
-  blob: string;
-  /** git's own: 100644, 100755, or 120000 for a link. */
-  mode: string;
-}
+export type ByteLimits = Record<'each' | 'all', number>;
 
 const MAX_NAMED = 50;
 
 /** The files that git has been told not to compare. */
 const uncompared = new IndexFacts<string[]>();
+const entries = new IndexFacts<IndexEntries>();
 
 const withCrlf = (bytes: Buffer) => Buffer.from(bytes.toString('latin1').replace(/\r?\n/g, '\r\n'), 'latin1');
 
-export class TrackedFiles {
+/** What one command's watch asks of a repository. */
+export interface Comparison {
+  unlikeIndex(): Promise<string[]>;
+  differing(): Promise<IndexEntry[]>;
+  formerBytes(files: IndexEntry[], limits: ByteLimits): Promise<Map<string, Buffer>>;
+  close(): void;
+}
+
+export class TrackedFiles implements Comparison {
   private constructor(
     private readonly git: Git,
     private readonly root: string,
     private readonly indexCopy: string,
-    private readonly version: string | undefined,
+    readonly version: string | undefined,
   ) {}
 
-  static async open(git: Git, root: string, indexCopy: string): Promise<TrackedFiles> {
+  static async open(git: Git, root: string, scratch: string): Promise<TrackedFiles> {
+    mkdirSync(scratch, { recursive: true, mode: 0o700 });
+    const indexCopy = join(scratch, `${randomUUID()}.index`);
     const env = { GIT_INDEX_FILE: indexCopy, GIT_WORK_TREE: root, GIT_NO_REPLACE_OBJECTS: '1' };
     const inert = git.with(await git.settings(root), env);
-    const index = join(gitFolderOf(root), 'index');
+    const index = indexOf(root);
     const version = versionOf(index);
     if (existsSync(index)) {
       // git compares a file's time with the index's to know whether the time alone proves it unchanged.
@@ -44,7 +50,7 @@ export class TrackedFiles {
     return new TrackedFiles(inert, root, indexCopy, versionOf(index) === version ? version : undefined);
   }
 
-  async differing(): Promise<Differing[]> {
+  async differing(): Promise<IndexEntry[]> {
     const listing = await this.git.run(this.root, ['diff-files', '--raw', '-z', '--ignore-submodules=all']);
     const records = listing.toString().matchAll(/:(\d+) \d+ (\w+) \w+ \w+\0([^\0]*)\0/g);
     return [...records].map(([, mode = '', blob = '', name = '']) => ({ path: join(this.root, name), blob, mode }));
@@ -62,8 +68,14 @@ export class TrackedFiles {
     return [...differing.map(({ path }) => path), ...ignored.filter((path) => existsSync(path))];
   }
 
+  entries(): Promise<IndexEntries> {
+    return entries.of(this.root, this.version, async () =>
+      IndexEntries.parse(this.root, await this.git.run(this.root, ['ls-files', '-v', '--stage', '--debug', '-z'])),
+    );
+  }
+
   /** What these files held while they matched the index, for those where git can tell, within the limits. */
-  async formerBytes(files: Differing[], limits: { each: number; all: number }): Promise<Map<string, Buffer>> {
+  async formerBytes(files: IndexEntry[], limits: ByteLimits): Promise<Map<string, Buffer>> {
     const sizes = await this.formerSizes(files);
     let room = limits.all;
     const wanted = files.filter(({ path }) => {
@@ -91,7 +103,9 @@ export class TrackedFiles {
   }
 
   /** The size that each file had on disk, which the index records beside its blob. */
-  private async formerSizes(files: Differing[]): Promise<Map<string, number>> {
+  private async formerSizes(files: IndexEntry[]): Promise<Map<string, number>> {
+    const known = files.flatMap(({ path, size }): [string, number][] => (size === undefined ? [] : [[path, size]]));
+    if (known.length === files.length) return new Map(known);
     // git tries each name on each entry, so past a few it is quicker to list them all.
     const named = files.length > MAX_NAMED ? [] : files.map(({ path }) => displayPath(this.root, path));
     const args = ['--literal-pathspecs', 'ls-files', '--debug', '-z', '--', ...named];

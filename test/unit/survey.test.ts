@@ -1,8 +1,12 @@
-import { join } from 'node:path';
+import { existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { isSecretPath } from '../../server/policy/secret-files.ts';
-import { Survey } from '../../server/policy/survey.ts';
+import { Survey, UNSURVEYED } from '../../server/policy/survey.ts';
+import { WatchedFolders } from '../../server/workspace/watched-folders.ts';
+import { check, LONG, oneOf } from '../support/property.ts';
 import { put, scratchFolder } from '../support/rig.ts';
 
 test('after reading ahead, a walk reads only the folder that has changed, and finds the secret that is new', async () => {
@@ -19,4 +23,40 @@ test('after reading ahead, a walk reads only the folder that has changed, and fi
   judged.length = 0;
   expect(survey.take().secrets).toEqual([old, added]);
   expect(judged.toSorted()).toEqual([added, join(root, 'b', 'main.js')]);
+});
+
+const folder = oneOf('a', 'b', 'a/a', 'a/b', 'b/a', 'a/a/b', 'node_modules/a');
+const change = fc.oneof(
+  fc.tuple(folder, oneOf('.env', 'id_rsa', 'main.js', '.git/HEAD', '.ssh/key')).map(([name, file]) => (root) => {
+    put(join(root, name, file), '');
+  }),
+  fc.tuple(folder, oneOf('.', '.env', '.git')).map(([name, file]) => (root) => {
+    rmSync(join(root, name, file), { recursive: true, force: true });
+  }),
+  fc.tuple(folder, folder).map(([from, to]) => (root) => {
+    if (!existsSync(join(root, from)) || to.startsWith(from) || from.startsWith(to)) return;
+    rmSync(join(root, to), { recursive: true, force: true });
+    mkdirSync(dirname(join(root, to)), { recursive: true });
+    renameSync(join(root, from), join(root, to));
+  }),
+);
+
+test('told by a watcher what has changed, it finds all that a first walk does', LONG, async () => {
+  const property = fc.asyncProperty(
+    fc.array(fc.array(change, { maxLength: 4 }), { size: 'medium' }),
+    async (rounds) => {
+      const root = scratchFolder();
+      const watched = process.platform === 'linux' && new WatchedFolders({ root, skipped: UNSURVEYED, marks: [] });
+      let changes;
+      const survey = new Survey(root, isSecretPath, () => changes);
+      survey.take();
+      for (const round of rounds) {
+        for (const make of round) make(root);
+        if (watched) changes = await watched.take();
+        expect(Boolean(changes)).toBe(Boolean(watched));
+        expect(survey.take()).toEqual(new Survey(root, isSecretPath).take());
+      }
+    },
+  );
+  await check(property, 40);
 });

@@ -95,7 +95,7 @@ export class TurnRunner {
         step: await stepper.forTurn(budget, signal),
         brief: (lastCalls) => this.brief(lastCalls, problems, signal),
       });
-    return hooks ? (await hooks).around(typedIn(message), loop) : loop();
+    return bench.commands.baselines.during(async () => (hooks ? (await hooks).around(typedIn(message), loop) : loop()));
   }
 
   private async brief(lastCalls: FinishedCall[], problems: ProblemWatch, signal: AbortSignal): Promise<void> {

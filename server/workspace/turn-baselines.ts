@@ -1,0 +1,58 @@
+import type { Git } from './git.ts';
+import { indexOf, versionOf } from './index-facts.ts';
+import { type Comparison, TrackedFiles } from './tracked-files.ts';
+import type { TreeWatch } from './tree-watch.ts';
+import { type LateNews, TurnBaseline } from './turn-baseline.ts';
+
+/** By then the turn's first request is out, and the model is thinking. */
+const HEAD_START_MS = 100;
+
+export interface BaselineParts {
+  root: string;
+  tree: TreeWatch;
+  /** A folder that commands cannot write to. */
+  scratch: string;
+  findGit(): Promise<Git | undefined>;
+}
+
+/** Gives each turn of a session one baseline, where the repository is watched. */
+export class TurnBaselines {
+  private turn: { baseline?: Promise<TurnBaseline | undefined> } | undefined;
+  /** Until a session has run a command that may write, none is taken ahead. */
+  private hasBeenNeeded = false;
+
+  constructor(private readonly parts: BaselineParts) {}
+
+  async during<T>(work: () => Promise<T>): Promise<T> {
+    this.turn = {};
+    const { turn } = this;
+    const timer = this.hasBeenNeeded ? setTimeout(() => this.baseline(), HEAD_START_MS) : undefined;
+    try {
+      return await work();
+    } finally {
+      clearTimeout(timer);
+      this.turn = undefined;
+      await (await turn.baseline)?.close();
+    }
+  }
+
+  /** Undefined where git has to compare before and after this command. */
+  async comparisonIn(root: string, late: LateNews): Promise<Comparison | undefined> {
+    if (root !== this.parts.root) return undefined;
+    this.hasBeenNeeded = true;
+    const baseline = await this.baseline();
+    return baseline?.isCurrent ? baseline.forCommand(late) : undefined;
+  }
+
+  private baseline(): Promise<TurnBaseline | undefined> | undefined {
+    const { turn } = this;
+    if (turn && this.parts.tree.isRunning) turn.baseline ??= this.take().catch(() => undefined);
+    return turn?.baseline;
+  }
+
+  private async take(): Promise<TurnBaseline | undefined> {
+    const { root, tree, scratch, findGit } = this.parts;
+    const git = versionOf(indexOf(root)) ? await findGit() : undefined;
+    return git && TurnBaseline.take(root, await TrackedFiles.open(git, root, scratch), tree);
+  }
+}
