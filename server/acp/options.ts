@@ -37,7 +37,7 @@ export function configOptions(session: Session): SessionConfigOption[] {
       name: 'Effort',
       category: 'thought_level',
       type: 'select',
-      currentValue: effortFor(settings, route, log.state.effort),
+      currentValue: effortFor(settings, route, log.choices.effort),
       options: EFFORTS.map((value) => ({ value, name: EFFORT_NAMES[value] })),
     },
   ];

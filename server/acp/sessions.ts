@@ -59,7 +59,7 @@ export class AcpSessions {
   /** Those that can show a notice now, without breaking into a reply. */
   idle(): Session[] {
     return [...this.open.values()].flatMap(({ session, isGreeted }) =>
-      isGreeted && !session.log.state.turnIsOpen ? session : [],
+      isGreeted && !session.log.isInTurn ? session : [],
     );
   }
 

@@ -14,10 +14,11 @@ export type LiveEvent =
 export type AgentEvent = SessionEvent | LiveEvent;
 export type Listener = (event: AgentEvent) => void;
 
-/** One session's events: stored first, then folded into its state, then announced. */
+/** One session's events: stored first, then folded into its state, then announced. Those of before are read when needed. */
 export class SessionLog {
-  state = new SessionState();
-  lastId = 0;
+  private folded = new SessionState();
+  /** The last event that is folded. */
+  private foldedId: number | undefined;
   /** Streamed text that has been announced and is not stored yet, which a replay must not miss. */
   inFlight: { type: 'text' | 'thought'; text: string } | undefined;
 
@@ -25,23 +26,42 @@ export class SessionLog {
     private readonly store: SessionStore,
     readonly session: string,
     readonly announce: Listener,
-  ) {
-    this.catchUp();
+  ) {}
+
+  get state(): SessionState {
+    if (this.foldedId === undefined) this.catchUp();
+    return this.folded;
+  }
+
+  get lastId(): number {
+    if (this.foldedId === undefined) this.catchUp();
+    return this.foldedId ?? 0;
+  }
+
+  /** As far as the log has been read. */
+  get isInTurn(): boolean {
+    return this.folded.turnIsOpen;
+  }
+
+  /** All that opening a session needs, without reading a long one. */
+  get choices(): Pick<SessionState, 'mode' | 'model' | 'effort'> {
+    if (this.foldedId !== undefined) return this.folded;
+    const state = new SessionState();
+    for (const { event } of readable(this.session, () => this.store.choicesIn(this.session))) state.apply(event);
+    return state;
   }
 
   /** Reads what has been stored since the last look, by this process or another. */
   catchUp(): void {
-    this.absorb(this.eventsAfter(this.lastId));
+    this.absorb(this.eventsAfter(this.foldedId ?? 0));
   }
 
   private absorb(stored: StoredEvent[]): void {
     const isRewound = stored.some(({ event }) => event.type === 'rewind' || event.type === 'rewind_cancelled');
-    if (isRewound) this.state = new SessionState();
-    for (const { id, event } of isRewound ? this.timeline().events : stored) {
-      this.state.apply(event);
-      this.lastId = id;
-    }
-    this.lastId = Math.max(this.lastId, stored.at(-1)?.id ?? 0);
+    const events = isRewound ? this.timeline().events : stored;
+    if (isRewound) this.folded = new SessionState();
+    for (const { event } of events) this.folded.apply(event);
+    this.foldedId = Math.max(this.foldedId ?? 0, events.at(-1)?.id ?? 0, stored.at(-1)?.id ?? 0);
   }
 
   timeline(): Timeline {
@@ -57,9 +77,9 @@ export class SessionLog {
     const stored = this.store.append(this.session, event);
     const { id } = stored;
     // Ids go back when the database has lost its latest events to damage.
-    if (id <= this.lastId) [this.state, this.lastId] = [new SessionState(), 0];
+    if (id <= (this.foldedId ?? 0)) [this.folded, this.foldedId] = [new SessionState(), 0];
     // The very next id means that nobody else has written, so there is nothing to read.
-    if (id === this.lastId + 1) this.absorb([stored]);
+    if (id - 1 === this.foldedId) this.absorb([stored]);
     else this.catchUp();
     return id;
   }
@@ -85,13 +105,17 @@ export class SessionLog {
     this.append({ type: 'turn_end', reason });
   }
 
-  /** SQLite does not notice damage within a value. */
   private eventsAfter(id: number): StoredEvent[] {
-    try {
-      return this.store.events(this.session, id);
-    } catch (error) {
-      if (!(error instanceof SyntaxError)) throw error;
-      throw new KnackError('failed', `Session ${this.session} has a damaged event in state.db. Start a new session.`);
-    }
+    return readable(this.session, () => this.store.events(this.session, id));
+  }
+}
+
+/** SQLite does not notice damage within a value. */
+function readable(session: string, read: () => StoredEvent[]): StoredEvent[] {
+  try {
+    return read();
+  } catch (error) {
+    if (!(error instanceof SyntaxError)) throw error;
+    throw new KnackError('failed', `Session ${session} has a damaged event in state.db. Start a new session.`);
   }
 }

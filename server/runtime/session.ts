@@ -88,11 +88,11 @@ export class Session implements OpenSession {
   }
 
   get mode(): Mode {
-    return this.log.state.mode ?? this.settings.config.mode;
+    return this.log.choices.mode ?? this.settings.config.mode;
   }
 
   get route(): Route {
-    return resolveRoute(this.settings, this.log.state.model);
+    return resolveRoute(this.settings, this.log.choices.model);
   }
 
   /** Applies at once, also in mid-turn, and to the project's next sessions. */

@@ -23,6 +23,15 @@ export interface SessionFilter {
   limit: number;
 }
 
+interface EventRow {
+  id: number;
+  at: number;
+  type: string;
+  data: string;
+}
+
+const eventOf = ({ id, at, type, data }: EventRow): StoredEvent => ({ id, at, event: { type, ...JSON.parse(data) } });
+
 const COLUMNS = 'sessions.id, project, cwd, title, created_at AS createdAt, updated_at AS updatedAt';
 
 /** SQLite could use no index for `@cwd IS NULL OR cwd = @cwd`. */
@@ -145,15 +154,20 @@ export class SessionStore {
     if (type === 'user' || type === 'turn_end') {
       this.database.run('UPDATE sessions SET updated_at = ? WHERE id = ?', at, session);
     }
-    return { id: Number(lastInsertRowid), at, event: { type, ...JSON.parse(json) } };
+    return eventOf({ id: Number(lastInsertRowid), at, type, data: json });
   }
 
   events(session: string, afterId = 0, limit = -1): StoredEvent[] {
     // A bare `LIMIT ?` would be compiled anew for each event.
     const sql = 'SELECT id, at, type, data FROM events WHERE session = ? AND id > ? ORDER BY id LIMIT ? + 0';
-    return this.database
-      .all<{ id: number; at: number; type: string; data: string }>(sql, session, afterId, limit)
-      .map(({ id, at, type, data }) => ({ id, at, event: { type, ...JSON.parse(data) } }));
+    return this.database.all<EventRow>(sql, session, afterId, limit).map(eventOf);
+  }
+
+  /** The events that set a mode, a model or an effort. No rewind takes those back. */
+  choicesIn(session: string): StoredEvent[] {
+    const sql = `SELECT id, at, type, data FROM events
+                 WHERE session = ? AND type IN ('mode', 'model', 'effort') ORDER BY id`;
+    return this.database.all<EventRow>(sql, session).map(eventOf);
   }
 }
 

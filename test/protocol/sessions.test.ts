@@ -50,6 +50,23 @@ test('resume replays nothing, and a closed session must be opened again', async 
   await expect(editor.session('load', { cwd: scratchFolder(), mcpServers: [] })).rejects.toThrow(/belongs to/);
 });
 
+test('a resumed session has its last mode, model and effort, also past a rewind', async () => {
+  const rig = await createRig();
+  const editor = await rig.open({ mode: 'edit' });
+  await editor.prompt('one');
+  const chosen = { mode: 'plan', model: 'other-model', effort: 'high' };
+  for (const [configId, value] of Object.entries(chosen))
+    await editor.session('set_config_option', { configId, value });
+  await editor.prompt('/rewind 1 both confirm');
+  await editor.session('close');
+
+  const resumed = await editor.session('resume', { cwd: rig.cwd, mcpServers: [] });
+  expect(currentValues(resumed)).toEqual(Object.entries(chosen));
+  await editor.prompt('two');
+  expect(rig.model.requests.at(-1)).toMatchObject({ model: 'other-model', reasoning_effort: 'high' });
+  expect(JSON.stringify(texts(rig.model.requests.at(-1)))).not.toMatch(/\bone\b/);
+});
+
 test('sessions are listed newest first, by folder and in pages, until they are deleted', async () => {
   const rig = await createRig();
   const editor = await rig.open();
