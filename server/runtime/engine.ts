@@ -3,7 +3,7 @@ import { SaveWatch } from '../learning/save-watch.ts';
 import type { Part, StopReason } from '../store/events.ts';
 import { damageNotices } from '../store/set-aside.ts';
 import { Dispatcher } from './commands/dispatch.ts';
-import { RESERVED_NAMES } from './commands/table.ts';
+import { RESERVED_NAMES, readSlash } from './commands/table.ts';
 import type { OpenSession } from './open-session.ts';
 import { SessionTools } from './session-tools.ts';
 import { LearningLoop } from './skills/learning-loop.ts';
@@ -124,12 +124,13 @@ export class Engine {
     try {
       this.tellOfDamage();
       await this.learning.pause();
-      this.skills.refresh();
+      this.skills.catchUp(readSlash(given) !== undefined);
       return await this.dispatcher.answer(given, controller);
     } finally {
       this.tellOfDamage();
       this.saves.resume();
       this.learning.resume();
+      this.skills.refreshSoon();
       this.bench.recall.catchUpSoon();
     }
   }

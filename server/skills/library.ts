@@ -93,7 +93,7 @@ export class Library {
 
   /**
    * For a step, which must not cost a look at every skill. It refreshes only if a shelf, the store or trust has moved, or
-   * the files of a skill that is `needed` have. Other edits by hand wait for the watcher or the next prompt.
+   * the files of a skill that is `needed` have. Other edits by hand wait for the next refresh.
    */
   catchUp(isNeeded: (skill: Skill) => boolean): this {
     const isCurrent = (skill: Skill) =>

@@ -128,6 +128,36 @@ test('each skill is a slash command, picked up live, and none shadows a built-in
   await expect.poll(commands).not.toContain('release');
 });
 
+test('in a large library, edits by hand count too: watched, through a link, and at once for a command', async () => {
+  const filler = Array.from({ length: 60 }, (_, index) => [`filler-${index}`, skillText(`filler-${index}`, 'x')]);
+  const rig = await createRig({ files: shared({ ...Object.fromEntries(filler), release: skillText('release', 'x') }) });
+  const linked = put(join(rig.user, 'dotfiles/SKILL.md'), skillText('linked', 'x'));
+  mkdirSync(join(rig.home, 'skills'), { recursive: true });
+  symlinkSync(join(rig.user, 'dotfiles'), join(rig.home, 'skills/linked'));
+  const editor = await rig.open();
+  const described = () =>
+    editor
+      .since()
+      .of('available_commands_update')
+      .at(-1)
+      ?.availableCommands.map(({ description }) => description) ?? [];
+  await expect.poll(described).toContain('x');
+  await editor.prompt('Hello');
+
+  rig.write('.agents/skills/release/SKILL.md', skillText('release', 'Use when tagging a nightly build'));
+  await expect.poll(described).toContain('Use when tagging a nightly build');
+  await editor.prompt('Tag a nightly build');
+  expect(offered(rig)).toEqual(['release']);
+
+  put(linked, skillText('linked', 'Changed through the link'));
+  await editor.prompt('Hello');
+  await expect.poll(described).toContain('Changed through the link');
+
+  put(linked, skillText('linked', 'x', '', 'The newest steps.'));
+  await editor.prompt('/linked');
+  expect(lastMessage(rig)).toContain('The newest steps.');
+});
+
 test('at most three skills are offered, once, and none on a weak match; the model can search for more', async () => {
   const filler = Array.from({ length: 119 }, (_, index) => [
     `filler-${index}`,

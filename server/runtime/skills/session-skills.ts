@@ -1,5 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { SKILL_CALLED } from '../../learning/episode.ts';
+import type { Catalogue } from '../../skills/library.ts';
 import { assertUsable, oneLine, presentSkill } from '../../skills/presentation.ts';
 import { prepareRanking } from '../../skills/ranking.ts';
 import { flagOf } from '../../skills/requirements.ts';
@@ -11,12 +12,17 @@ import { fittingSkills } from './fitting-skills.ts';
 import { ShelfWatch } from './shelf-watch.ts';
 
 const DESCRIPTION_CHARS = 200;
+/** With more, a look at the files of each would hold up a prompt. */
+const FEW_SKILLS = 50;
+const AFTER_TURN_MS = 1000;
 
 type Listed = Record<'name' | 'description' | 'hint', string>;
 
 /** Brings skills into a session: as slash commands that follow the disk, and as offers to the model. */
 export class SessionSkills {
   private shelves: ShelfWatch | undefined;
+  private listed: Catalogue | undefined;
+  private dueRefresh: NodeJS.Timeout | undefined;
   private announced = '[]';
   private own: Listed[] = [];
   private others: Listed[] = [];
@@ -28,15 +34,22 @@ export class SessionSkills {
 
   /** Reads the library afresh, and tells the front door if its commands have changed. */
   refresh(): void {
-    const library = this.bench.skills.library.refresh();
-    this.own = [...library.catalogue.values()]
-      .filter((skill) => this.isListed(skill))
-      .map(({ name, description, kind }) => ({
-        name,
-        description: description.slice(0, DESCRIPTION_CHARS),
-        hint: kind === 'recipe' ? 'paths, preview, or skip GROUP' : 'what to do',
-      }));
-    this.announce();
+    this.list(this.bench.skills.library.refresh().catalogue);
+  }
+
+  /** Before a prompt. In a large library, one that is no command takes the watcher's word for edits by hand. */
+  catchUp(isCommand: boolean): void {
+    clearTimeout(this.dueRefresh);
+    const { library } = this.bench.skills;
+    const isTrusted = !isCommand && this.isLarge && this.shelves?.isQuiet;
+    const { catalogue } = isTrusted ? library.catchUp(() => false) : library.refresh();
+    if (catalogue !== this.listed) this.list(catalogue);
+  }
+
+  /** After a prompt, for what a watcher misses: edits through a link, or from another machine. */
+  refreshSoon(): void {
+    if (!this.isLarge) return;
+    this.dueRefresh = setTimeout(() => this.refreshInBackground(), AFTER_TURN_MS).unref();
   }
 
   /** Lists more commands after the skills, such as the prompts of MCP servers. */
@@ -47,10 +60,11 @@ export class SessionSkills {
 
   watch(): void {
     if (!this.shelves) void this.prepareOffers();
-    this.shelves ??= new ShelfWatch(this.bench.skills.library, () => this.refresh());
+    this.shelves ??= new ShelfWatch(this.bench.skills.library, () => this.refreshInBackground());
   }
 
   async close(): Promise<void> {
+    clearTimeout(this.dueRefresh);
     await this.shelves?.close();
   }
 
@@ -85,6 +99,30 @@ export class SessionSkills {
   isListed(skill: Skill): boolean {
     const { state } = this.bench.skills.library.statusOf(skill);
     return this.isCommand(skill) && !['archived', 'unavailable', 'waiting'].includes(state);
+  }
+
+  private get isLarge(): boolean {
+    return this.bench.skills.library.catalogue.size > FEW_SKILLS;
+  }
+
+  private refreshInBackground(): void {
+    try {
+      this.refresh();
+    } catch {
+      // A fault of the database comes again, visibly, at the next prompt.
+    }
+  }
+
+  private list(catalogue: Catalogue): void {
+    this.listed = catalogue;
+    this.own = [...catalogue.values()]
+      .filter((skill) => this.isListed(skill))
+      .map(({ name, description, kind }) => ({
+        name,
+        description: description.slice(0, DESCRIPTION_CHARS),
+        hint: kind === 'recipe' ? 'paths, preview, or skip GROUP' : 'what to do',
+      }));
+    this.announce();
   }
 
   /** While the user types. It gives way after each skill. */

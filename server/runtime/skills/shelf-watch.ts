@@ -25,11 +25,16 @@ function makeFolderInHome({ shelf, root }: ShelfPlace): void {
 export class ShelfWatch {
   private readonly watchers: FSWatcher[];
   private timer: NodeJS.Timeout | undefined;
+  private ready = 0;
+  private hasFailed = false;
 
   constructor(library: Library, onChange: () => void) {
     const changed = () => {
       clearTimeout(this.timer);
-      this.timer = setTimeout(onChange, SETTLE_MS).unref();
+      this.timer = setTimeout(() => {
+        this.timer = undefined;
+        onChange();
+      }, SETTLE_MS).unref();
     };
     for (const place of library.places) if (!isShared(place)) makeFolderInHome(place);
     // A shelf that is not there yet is watched from the nearest folder above it.
@@ -38,8 +43,16 @@ export class ShelfWatch {
         !(isInside(root, path) || isInside(path, root)) || /[/\\](node_modules|\.git)$/.test(path);
       return watch(nearest(root), { ignored, ignoreInitial: true, followSymlinks: false, depth: 8 })
         .on('all', changed)
-        .on('error', () => {});
+        .once('ready', () => this.ready++)
+        .on('error', () => {
+          this.hasFailed = true;
+        });
     });
+  }
+
+  /** It watches every shelf, and has told of all that it has seen. */
+  get isQuiet(): boolean {
+    return this.ready === this.watchers.length && !this.hasFailed && !this.timer;
   }
 
   async close(): Promise<void> {
