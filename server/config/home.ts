@@ -36,6 +36,9 @@ export function expandTilde(path: string): string {
 
 export const profilesFolder = (base: string) => join(base, 'profiles');
 
+/** A folder in a home, for what Knack takes out of a project and must not lose. */
+export const quarantineIn = (root: string, name: string) => join(root, 'quarantine', name);
+
 export function findHome(env: Environment): Home {
   const base = resolve(expandTilde(env.KNACK_HOME || '~/.knack'));
   const profile = profileName(env.KNACK_PROFILE || DEFAULT_PROFILE);

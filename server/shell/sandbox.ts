@@ -3,7 +3,7 @@ import { mkdirSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { KnackError, messageOf } from '../config/errors.ts';
-import type { Environment } from '../config/home.ts';
+import { type Environment, quarantineIn } from '../config/home.ts';
 import { gitVariables } from '../policy/git-settings.ts';
 import { displayPath, isInGitFolder, isInside, realPath } from '../policy/paths.ts';
 import type { Survey } from '../policy/survey.ts';
@@ -134,7 +134,7 @@ export class Sandbox {
       run.isJob && run.byMounts ? GUARDED_FOLDERS.map((name) => join(workspace, name)) : [],
     );
     const bounds = boundsFor(layout, { temp, cache }, run.hasNetwork);
-    const quarantine = join(home, 'quarantine', randomBytes(4).toString('hex'));
+    const quarantine = quarantineIn(home, randomBytes(4).toString('hex'));
     // What appears beside a long job is more likely the user's own.
     const sweep = watchForIntrusions(
       run.byMounts ? bounds.unheld : [],

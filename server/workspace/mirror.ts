@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { quarantineIn } from '../config/home.ts';
 import { isInside, realPath } from '../policy/paths.ts';
 import type { Territory } from '../policy/territory.ts';
 import { type Entry, type Listing, RemoteFolder } from '../shell/remote-folder.ts';
@@ -92,7 +93,7 @@ class Exchange {
     private readonly isShared: (path: string) => boolean,
   ) {
     this.agreed = agreement.agreed;
-    this.quarantine = join(territory.home, 'quarantine', randomBytes(4).toString('hex'));
+    this.quarantine = quarantineIn(territory.home, randomBytes(4).toString('hex'));
   }
 
   async run(): Promise<string[]> {
