@@ -6,6 +6,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { importSources } from './sources.mjs';
 
 export const support = await importSources('test/support', ['model.ts', 'calls.ts']);
@@ -105,9 +106,9 @@ export class Agent {
 
   /**
    * One turn, in which the model makes these calls one by one. A step lasts from a call to the next request for one,
-   * so it includes a compaction.
+   * so it includes a compaction. The model thinks for `thinkingMs` before its first call.
    */
-  async turn(prompt, calls = []) {
+  async turn(prompt, calls = [], thinkingMs = 0) {
     const spans = [];
     let firstRequest;
     let start = this.#begin();
@@ -118,6 +119,10 @@ export class Agent {
       arrival = this.#end();
       bytes = Number(request.headers['content-length']);
     };
+    const think = async () => {
+      await sleep(thinkingMs);
+      start = this.#begin();
+    };
     const answer = (request) => {
       model.script(answer);
       firstRequest ??= request;
@@ -127,7 +132,8 @@ export class Agent {
       if (!request.tools) return { text: `Summary ${++summaries}: files were read, as asked.`, usage };
       spans.push({ ...between(start, arrival), bytes });
       start = this.#begin();
-      return { ...(calls[spans.length - 1] ?? { text: 'Done.' }), usage };
+      const hold = thinkingMs && spans.length === 1 ? think() : undefined;
+      return { ...(calls[spans.length - 1] ?? { text: 'Done.' }), usage, hold };
     };
     model.script(answer);
     const params = { sessionId: this.sessionId, prompt: [{ type: 'text', text: prompt }] };

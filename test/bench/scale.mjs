@@ -13,6 +13,8 @@ const REPEATS = 9;
 const STEPS_PER_TURN = 50;
 /** A person takes longer to type a prompt, and Knack warms up meanwhile. */
 const TYPING_MS = 2000;
+/** A real model takes longer to make its first call, and Knack has git compare the working tree meanwhile. */
+const THINKING_MS = 1000;
 
 const several = (make, length = REPEATS) => Array.from({ length }, (_, index) => make(index));
 const summed = (by, spans) => ({ wall: by(spans.map(({ wall }) => wall)), cpu: by(spans.map(({ cpu }) => cpu)) });
@@ -76,7 +78,10 @@ async function measure(place, own, open = (agent) => agent.open()) {
 async function files(count) {
   const place = { user: newUser(), cwd: await project(count) };
   return measure(place, async (agent) => {
+    const turns = await inTurn((index) => agent.turn('Run it', [shell(`printf ${word(index)}`)], THINKING_MS), STARTS);
     const rows = {
+      'First such command of a later turn': typical(turns.map(({ steps }) => steps[0])),
+      'End of a turn with such a command': typical(turns.map(({ ending }) => ending)),
       'Command that changes a file': await step(agent, (index) => shell(`touch work/${index + 20}.js`)),
       'Read-only git command': await step(agent, (index) => shell(`git log -1 --format=${word(index)}%s`)),
       'Search of contents': await step(agent, (index) => call('search', { pattern: `${word(index)} = 0` })),
