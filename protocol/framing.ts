@@ -17,6 +17,8 @@ const NEWLINE = 0x0a;
 const LSP_CANCEL = '$/cancelRequest';
 const ACP_CANCEL = '$/cancel_request';
 
+const decoder = new TextDecoder();
+
 type Id = string | number | null;
 type Frame = Record<string, unknown>;
 
@@ -110,7 +112,7 @@ export class LineReader extends AbstractMessageReader implements MessageReader {
   }
 
   private endLine(deliver: DataCallback): void {
-    const line = new TextDecoder().decode(Buffer.concat(this.pieces));
+    const line = decoder.decode(Buffer.concat(this.pieces));
     [this.pieces, this.size] = [[], 0];
     if (!line.trim()) return;
     const excess = jsonExcess(line);

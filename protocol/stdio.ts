@@ -9,10 +9,11 @@ export function reserveStdout(): (frame: string | Uint8Array, onWritten?: () => 
   // A bug in one session or file must not end the work on the others.
   process.on('uncaughtException', (error) => console.error(error));
   return (frame, onWritten) => {
-    // Frames that are made without a pause go out together, since each write wakes the editor.
+    // Frames that are made without a pause go out together, since each write wakes the editor. A request to the model
+    // that is made with them goes first.
     if (!stdout.writableCorked) {
       stdout.cork();
-      process.nextTick(() => stdout.uncork());
+      setImmediate(() => stdout.uncork());
     }
     write(frame, onWritten);
   };

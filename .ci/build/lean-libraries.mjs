@@ -38,6 +38,9 @@ const STREAM_HELPERS = [
   [/^(im|ex)port .*\/lib\/(Chat|Runnable|parser|responses\/).*$/gm, ''],
 ];
 
+/** Knack turns the SDK's log off, and the SDK would still copy each request's headers twice for it. */
+const NO_LOG_DETAILS = [[/^(export const formatRequestDetails = ).*?^\};$/ms, '$1() => {};']];
+
 const providers = await waitForUpdate();
 const PROSE = ['description', 'price_comments', 'pricing_urls', 'extractors'];
 const asJson = (value) => JSON.stringify(value, (key, item) => (PROSE.includes(key) ? undefined : item));
@@ -79,7 +82,7 @@ const CHANGES = {
   'openai/resources/chat/completions/completions.mjs': STREAM_HELPERS,
   'openai/resources/responses/responses.mjs': STREAM_HELPERS,
   'openai/internal/headers.mjs': [PLAIN_HEADERS],
-  'openai/internal/utils/log.mjs': [PLAIN_HEADERS],
+  'openai/internal/utils/log.mjs': NO_LOG_DETAILS,
   '@pydantic/genai-prices/dist/index.js': [[/^const W = \[\n.*?\n\]/s, () => LAZY_CATALOGUE], ...LAZY_UNITS],
 };
 

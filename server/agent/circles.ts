@@ -9,8 +9,10 @@ const STOP_AT_REPEATED_CALLS = 8;
 /** After this many runs of one call, output that merely differs is no longer news. */
 const FRESH_RUNS = 6;
 
-/** Group 1 is a measure of progress, such as 40% or 3/10. The rest are times and ids, which differ between runs. */
-const NUMBERS = /\b(\d{1,9}(?:\.\d+)?%|\d{1,9}(?:\/| of )\d+)|\b[a-f]*\d[\da-f]*|\d+/g;
+/** Of progress, such as 40% or 3/10. */
+const MEASURES = /\b(\d{1,9}(?:\.\d+)?%|\d{1,9}(?:\/| of )\d+)/g;
+/** Those, and times and ids, which differ between runs. */
+const NUMBERS = new RegExp(String.raw`${MEASURES.source}|\b[a-f]*\d[\da-f]*|\d+`, 'g');
 const SLEEPS = /(^|[\n;&|(]|\bdo) *(start-)?sleep /i;
 
 function fingerprint({ call }: FinishedCall, output: string): string {
@@ -51,7 +53,7 @@ export class CircleWatch {
       this.counts.clear();
       return Boolean(this.edits.add(print));
     }
-    const progress = [...output.matchAll(NUMBERS)].map(([, measure]) => measure).join('');
+    const progress = output.match(MEASURES)?.join('') ?? '';
     const runs = this.count(fingerprint(finished, `\0${progress}`));
     return this.count(print) === 1 && (runs <= FRESH_RUNS || isPoll(finished));
   }

@@ -36,6 +36,17 @@ export function estimateMessages(messages: readonly Message[]): number {
   }, 0);
 }
 
-export function estimateRequest({ system, tools, messages }: ModelRequest): number {
-  return estimateTokens(system + JSON.stringify(tools)) + estimateMessages(messages);
+/** A session's prompt and tools stay the same, and each step asks for their size several times. */
+const openings = new WeakMap<ModelRequest['tools'], { system: string; size: number }>();
+
+function estimateOpening({ system, tools }: ModelRequest): number {
+  const known = openings.get(tools);
+  if (known?.system === system) return known.size;
+  const size = estimateTokens(system + JSON.stringify(tools));
+  openings.set(tools, { system, size });
+  return size;
+}
+
+export function estimateRequest(request: ModelRequest): number {
+  return estimateOpening(request) + estimateMessages(request.messages);
 }
