@@ -1,5 +1,6 @@
 import { basename, dirname, join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
+import { isInside } from '../policy/paths.ts';
 
 /** A tracked file as git's index has it. */
 export interface IndexEntry {
@@ -13,7 +14,7 @@ export interface IndexEntry {
 
 const RECORD = /(\S) (\d+) (\w+) \d\t([^\0]*)\0(?:.*\n){4} {2}size: (\d+).*\n/gy;
 const SUBMODULE = '160000';
-const ENTRIES_PER_SLICE = 2000;
+const SLICE_BYTES = 64 * 1024;
 
 /** The files that git would compare. Each folder's are one string, which takes a third of the memory of objects. */
 export class IndexEntries {
@@ -21,16 +22,17 @@ export class IndexEntries {
 
   /** From `git ls-files -v --stage --debug -z`. */
   static async parse(root: string, listing: Buffer): Promise<IndexEntries> {
-    const folders = new Map<string, string[]>();
-    let count = 0;
-    for (const [, tag, mode, blob, name = '', size] of listing.toString().matchAll(RECORD)) {
-      if (++count % ENTRIES_PER_SLICE === 0) await setImmediate();
-      if (tag !== 'H' || mode === SUBMODULE) continue;
-      const folder = dirname(name);
-      for (let above = folder; !folders.has(above); above = dirname(above)) folders.set(above, ['']);
-      folders.get(folder)?.push(`${basename(name)}/${mode} ${blob} ${size}`);
+    const folders = new Map<string, string>();
+    for (const slice of slicesOf(listing)) {
+      for (const [name, files] of filesByFolder(slice)) {
+        const folder = join(root, name);
+        for (let above = folder; !folders.has(above) && isInside(root, above); above = dirname(above))
+          folders.set(above, '');
+        folders.set(folder, [folders.get(folder), ...files].join('\0'));
+      }
+      await setImmediate();
     }
-    return new IndexEntries(new Map([...folders].map(([folder, files]) => [join(root, folder), files.join('\0')])));
+    return new IndexEntries(folders);
   }
 
   /** Whether there are tracked files below this path. */
@@ -43,4 +45,30 @@ export class IndexEntries {
     const [mode, blob, size] = rest?.split(/[ \0]/, 3) ?? [];
     return mode && blob ? { path, mode, blob, size: Number(size) } : undefined;
   }
+}
+
+/** Whole records. As one string, the listing of 100,000 files would make the heap grow by 60 MiB. */
+function* slicesOf(listing: Buffer): Generator<string> {
+  for (let start = 0; start < listing.length; ) {
+    const endOfName = listing.indexOf(0, start + SLICE_BYTES);
+    const lastLine = endOfName < 0 ? -1 : listing.indexOf('  size: ', endOfName);
+    const end = lastLine < 0 ? listing.length : listing.indexOf('\n', lastLine) + 1;
+    yield listing.toString('utf8', start, end);
+    start = end;
+  }
+}
+
+function filesByFolder(records: string): Map<string, string[]> {
+  const folders = new Map<string, string[]>();
+  let unread = records.length;
+  for (const [record, tag, mode, blob, name = '', size] of records.matchAll(RECORD)) {
+    unread -= record.length;
+    if (tag !== 'H' || mode === SUBMODULE) continue;
+    const files = folders.get(dirname(name)) ?? [];
+    folders.set(dirname(name), files);
+    files.push(`${basename(name)}/${mode} ${blob} ${size}`);
+  }
+  // git does not promise to keep the form of `--debug`.
+  if (unread > 0) throw new Error("git's listing has an unknown form.");
+  return folders;
 }
