@@ -17,6 +17,7 @@ import type { Confinement, Sandbox } from '../shell/sandbox.ts';
 import type { Shell } from '../shell/shell.ts';
 import type { CheckHost } from '../skills/prover.ts';
 import type { Proof } from '../store/skills.ts';
+import { BaselineKeeper } from '../workspace/baseline-keeper.ts';
 import { CommandWatch } from '../workspace/command-watch.ts';
 import { Git } from '../workspace/git.ts';
 import { GitControls } from '../workspace/git-controls.ts';
@@ -24,7 +25,6 @@ import type { Journal } from '../workspace/journal.ts';
 import type { MirrorRecords } from '../workspace/mirror-record.ts';
 import type { Project } from '../workspace/project.ts';
 import { TreeWatch } from '../workspace/tree-watch.ts';
-import { TurnBaselines } from '../workspace/turn-baselines.ts';
 import type { Caller } from '../workspace/workspace.ts';
 import { Clearance, type CommandRequest } from './clearance.ts';
 import { assertNoMarker } from './masked-input.ts';
@@ -50,7 +50,7 @@ export interface CommandParts {
 
 /** Starts a command, once it is cleared, in the place where it runs, and journals what it changes. */
 export class CommandRunner implements CheckHost {
-  readonly baselines: TurnBaselines;
+  readonly baselines: BaselineKeeper;
   private readonly tree: TreeWatch;
   private readonly survey: Survey;
   private readonly gitControls = new GitControls();
@@ -65,7 +65,7 @@ export class CommandRunner implements CheckHost {
     const { repository: root, output: scratch } = territory;
     const findGit = async () => Git.find(await shell.environment(), project.repository);
     this.tree = TreeWatch.of(root);
-    this.baselines = new TurnBaselines({ root, tree: this.tree, scratch, findGit });
+    this.baselines = new BaselineKeeper({ root, tree: this.tree, scratch, findGit });
     this.survey = new Survey(root, (path) => territory.isSecret(path), this.tree.reader());
     this.places = new Places({ ...parts, survey: this.survey });
     this.clearance = new Clearance({ ...parts, survey: this.survey, places: this.places });
@@ -139,7 +139,7 @@ export class CommandRunner implements CheckHost {
   async close(): Promise<void> {
     this.isClosed = true;
     this.tree.release(this);
-    await Promise.all(this.homecomings);
+    await Promise.all([...this.homecomings, this.baselines.close()]);
   }
 
   async check(command: string, env: Environment, caller: Caller): Promise<Proof> {

@@ -19,6 +19,7 @@ export class SessionLog {
   private folded = new SessionState();
   /** The last event that is folded. */
   private foldedId: number | undefined;
+  private chosen: SessionState | undefined;
   /** Streamed text that has been announced and is not stored yet, which a replay must not miss. */
   inFlight: { type: 'text' | 'thought'; text: string } | undefined;
 
@@ -46,9 +47,8 @@ export class SessionLog {
   /** All that opening a session needs, without reading a long one. */
   get choices(): Pick<SessionState, 'mode' | 'model' | 'effort'> {
     if (this.foldedId !== undefined) return this.folded;
-    const state = new SessionState();
-    for (const { event } of readable(this.session, () => this.store.choicesIn(this.session))) state.apply(event);
-    return state;
+    this.chosen ??= this.readChoices();
+    return this.chosen;
   }
 
   /** Reads what has been stored since the last look, by this process or another. */
@@ -103,6 +103,12 @@ export class SessionLog {
       this.append({ type: 'tool_result', id, ok: false, output });
     }
     this.append({ type: 'turn_end', reason });
+  }
+
+  private readChoices(): SessionState {
+    const state = new SessionState();
+    for (const { event } of readable(this.session, () => this.store.choicesIn(this.session))) state.apply(event);
+    return state;
   }
 
   private eventsAfter(id: number): StoredEvent[] {

@@ -107,6 +107,7 @@ export class ToolRunner {
           log.announce({ type: 'tool_running', id, diffs: access.kind === 'write' ? access.diffs : undefined });
         if (access.kind === 'write') {
           written.push(...targets.map(({ real }) => real));
+          await services.commands.baselines.beforeWrite(written);
           await services.problems?.beforeWrite(targets);
         }
         return reach;

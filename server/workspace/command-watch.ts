@@ -2,6 +2,7 @@ import { lstatSync } from 'node:fs';
 import { isInside } from '../policy/paths.ts';
 import { stampOf } from '../policy/stamp.ts';
 import type { FileState, Gap } from '../store/changes.ts';
+import type { BaselineKeeper } from './baseline-keeper.ts';
 import { MAX_EDIT_BYTES, newFileMode, readState, withExecutable } from './disk.ts';
 import type { Git } from './git.ts';
 import type { IndexEntry } from './index-entries.ts';
@@ -9,7 +10,6 @@ import type { Journal } from './journal.ts';
 import { isSameState } from './snapshot.ts';
 import { type Comparison, TrackedFiles } from './tracked-files.ts';
 import type { LateNews } from './turn-baseline.ts';
-import type { TurnBaselines } from './turn-baselines.ts';
 
 const LIMITS = { each: MAX_EDIT_BYTES, all: 64 * 1024 * 1024 };
 const MAX_REPOSITORIES = 20;
@@ -33,7 +33,7 @@ export interface WatchOptions {
   /** The roots of the repositories in the project. */
   repositories: string[];
   git: Git | undefined;
-  baselines: TurnBaselines;
+  baselines: BaselineKeeper;
   journal: Journal;
   /** A folder that the command cannot write to. */
   scratch: string;

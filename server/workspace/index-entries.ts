@@ -8,16 +8,20 @@ export interface IndexEntry {
   blob: string;
   /** git's own: 100644, 100755, or 120000 for a link. */
   mode: string;
-  /** On disk. Undefined where git has not been asked for it. */
+  /** On disk. This and `inode` are undefined where git has not been asked for them. */
   size?: number;
+  /** Its lower 32 bits. */
+  inode?: number;
 }
 
-const RECORD = /(\S) (\d+) (\w+) \d\t([^\0]*)\0(?:.*\n){4} {2}size: (\d+).*\n/gy;
+const RECORD = /(\S) (\d+) (\w+) \d\t([^\0]*)\0.*\n.*\n.*ino: (\d+)\n.*\n {2}size: (\d+).*\n/gy;
 const SUBMODULE = '160000';
 const SLICE_BYTES = 64 * 1024;
 
 /** The files that git would compare. Each folder's are one string, which takes a third of the memory of objects. */
 export class IndexEntries {
+  private unpacked: { folder: string; files: Map<string | undefined, string | undefined> } | undefined;
+
   private constructor(private readonly folders: Map<string, string>) {}
 
   /** From `git ls-files -v --stage --debug -z`. */
@@ -40,10 +44,15 @@ export class IndexEntries {
     return this.folders.has(path);
   }
 
+  /** Quickest for paths that come in order. */
   at(path: string): IndexEntry | undefined {
-    const [, rest] = this.folders.get(dirname(path))?.split(`\0${basename(path)}/`, 2) ?? [];
-    const [mode, blob, size] = rest?.split(/[ \0]/, 3) ?? [];
-    return mode && blob ? { path, mode, blob, size: Number(size) } : undefined;
+    const folder = dirname(path);
+    if (this.unpacked?.folder !== folder) {
+      const files = (this.folders.get(folder) ?? '').split('\0').map((file) => file.split('/'));
+      this.unpacked = { folder, files: new Map(files.map(([name, facts]) => [name, facts])) };
+    }
+    const [mode, blob, size, inode] = this.unpacked.files.get(basename(path))?.split(' ') ?? [];
+    return mode && blob ? { path, mode, blob, size: Number(size), inode: Number(inode) } : undefined;
   }
 }
 
@@ -61,12 +70,12 @@ function* slicesOf(listing: Buffer): Generator<string> {
 function filesByFolder(records: string): Map<string, string[]> {
   const folders = new Map<string, string[]>();
   let unread = records.length;
-  for (const [record, tag, mode, blob, name = '', size] of records.matchAll(RECORD)) {
+  for (const [record, tag, mode, blob, name = '', inode, size] of records.matchAll(RECORD)) {
     unread -= record.length;
     if (tag !== 'H' || mode === SUBMODULE) continue;
     const files = folders.get(dirname(name)) ?? [];
     folders.set(dirname(name), files);
-    files.push(`${basename(name)}/${mode} ${blob} ${size}`);
+    files.push(`${basename(name)}/${mode} ${blob} ${size} ${inode}`);
   }
   // git does not promise to keep the form of `--debug`.
   if (unread > 0) throw new Error("git's listing has an unknown form.");

@@ -28,4 +28,8 @@ export class IndexFacts<Fact> {
     if (version) this.known.set(root, { version, fact });
     return fact;
   }
+
+  forget(root: string): void {
+    this.known.delete(root);
+  }
 }

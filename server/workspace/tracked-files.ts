@@ -14,7 +14,6 @@ const MAX_NAMED = 50;
 
 /** The files that git has been told not to compare. */
 const uncompared = new IndexFacts<string[]>();
-const entries = new IndexFacts<IndexEntries>();
 
 const withCrlf = (bytes: Buffer) => Buffer.from(bytes.toString('latin1').replace(/\r?\n/g, '\r\n'), 'latin1');
 
@@ -68,10 +67,10 @@ export class TrackedFiles implements Comparison {
     return [...differing.map(({ path }) => path), ...ignored.filter((path) => existsSync(path))];
   }
 
-  entries(): Promise<IndexEntries> {
-    return entries.of(this.root, this.version, async () =>
-      IndexEntries.parse(this.root, await this.git.run(this.root, ['ls-files', '-v', '--stage', '--debug', '-z'])),
-    );
+  /** All of them, if none is named. */
+  async entries(named: string[] = []): Promise<IndexEntries> {
+    const args = ['--literal-pathspecs', 'ls-files', '-v', '--stage', '--debug', '-z', '--', ...named];
+    return IndexEntries.parse(this.root, await this.git.run(this.root, args));
   }
 
   /** What these files held while they matched the index, for those where git can tell, within the limits. */
@@ -103,14 +102,11 @@ export class TrackedFiles implements Comparison {
   }
 
   /** The size that each file had on disk, which the index records beside its blob. */
-  private async formerSizes(files: IndexEntry[]): Promise<Map<string, number>> {
-    const known = files.flatMap(({ path, size }): [string, number][] => (size === undefined ? [] : [[path, size]]));
-    if (known.length === files.length) return new Map(known);
+  private async formerSizes(files: IndexEntry[]): Promise<Map<string, number | undefined>> {
+    if (files.every(({ size }) => size !== undefined)) return new Map(files.map(({ path, size }) => [path, size]));
     // git tries each name on each entry, so past a few it is quicker to list them all.
     const named = files.length > MAX_NAMED ? [] : files.map(({ path }) => displayPath(this.root, path));
-    const args = ['--literal-pathspecs', 'ls-files', '--debug', '-z', '--', ...named];
-    const listing = (await this.git.run(this.root, args)).toString();
-    const records = listing.matchAll(/([^\0]*)\0(?:.*\n){4} {2}size: (\d+).*\n/gy);
-    return new Map([...records].map(([, name = '', size]) => [join(this.root, name), Number(size)]));
+    const entries = await this.entries(named);
+    return new Map(files.map(({ path }) => [path, entries.at(path)?.size]));
   }
 }

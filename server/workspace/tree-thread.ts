@@ -1,4 +1,4 @@
-// Runs `WatchedFolders` in a thread, which can be asked without giving way to other work.
+// Runs `InotifyTree` in a thread, which can be asked without giving way to other work.
 import { once } from 'node:events';
 import {
   MessageChannel,
@@ -9,7 +9,7 @@ import {
   workerData,
 } from 'node:worker_threads';
 import type { TreeChanges } from '../policy/survey.ts';
-import { type TreeShape, WatchedFolders } from './watched-folders.ts';
+import { InotifyTree, type TreeShape } from './inotify-tree.ts';
 
 const PATIENCE_MS = 2000;
 
@@ -56,7 +56,7 @@ export class TreeThread {
 }
 
 function serve({ treeShape, port, answered }: Line & { treeShape: TreeShape }): void {
-  const folders = new WatchedFolders(treeShape);
+  const folders = new InotifyTree(treeShape);
   port.on('message', async () => {
     port.postMessage(await folders.take().catch(() => undefined));
     Atomics.store(answered, 0, 1);

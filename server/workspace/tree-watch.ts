@@ -67,7 +67,12 @@ export class TreeWatch {
   private async start(): Promise<void> {
     try {
       const { TreeThread } = await import('./tree-thread.ts');
-      this.thread = await TreeThread.start({ root: this.root, skipped: UNSURVEYED, marks: [...GENERATED_MARKS] });
+      this.thread = await TreeThread.start({
+        root: this.root,
+        skipped: UNSURVEYED,
+        marks: [...GENERATED_MARKS],
+        maxChanged: MAX_KEPT_PATHS,
+      });
       if (this.holders.size === 0) this.stop();
     } catch {
       // Without it, its readers look for themselves.

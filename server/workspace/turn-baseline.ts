@@ -1,10 +1,10 @@
 // In a large repository git compares the working tree once for a turn, and the watcher tells the rest to each command.
 // Linux does not report a write through a memory map or a hard link, so git compares again when the turn ends.
-import { lstatSync } from 'node:fs';
+import { lstatSync, type Stats } from 'node:fs';
 import { dirname } from 'node:path';
 import type { TreeChanges } from '../policy/survey.ts';
 import type { IndexEntries, IndexEntry } from './index-entries.ts';
-import { indexOf, versionOf } from './index-facts.ts';
+import { IndexFacts, indexOf, versionOf } from './index-facts.ts';
 import type { Comparison, TrackedFiles } from './tracked-files.ts';
 import type { TreeWatch } from './tree-watch.ts';
 
@@ -12,6 +12,8 @@ import type { TreeWatch } from './tree-watch.ts';
 const TICK_MS = 10;
 /** For more, git is quicker. */
 const MAX_LOOKUPS = 1000;
+
+export const knownEntries = new IndexFacts<IndexEntries>();
 
 /** For a command that has ended. */
 export interface LateNews {
@@ -29,13 +31,14 @@ interface Run {
 
 export class TurnBaseline {
   private readonly runs: Run[] = [];
+  private isOutdated = false;
 
   private constructor(
     private readonly root: string,
     private readonly tracked: TrackedFiles,
     private readonly entries: IndexEntries,
     private readonly tree: TreeWatch,
-    private readonly changes: () => TreeChanges | undefined,
+    private readonly sinceCatchUp: () => TreeChanges | undefined,
     /** The files that may differ from the index. */
     private readonly unlike: Set<string>,
   ) {}
@@ -44,7 +47,10 @@ export class TurnBaseline {
   static async take(root: string, tracked: TrackedFiles, tree: TreeWatch): Promise<TurnBaseline> {
     try {
       const changes = readerFromNow(tree);
-      const [unlike, entries] = await Promise.all([tracked.unlikeIndex(), tracked.entries()]);
+      const [unlike, entries] = await Promise.all([
+        tracked.unlikeIndex(),
+        knownEntries.of(root, tracked.version, () => tracked.entries()),
+      ]);
       return new TurnBaseline(root, tracked, entries, tree, changes, new Set(unlike));
     } catch (error) {
       tracked.close();
@@ -52,26 +58,27 @@ export class TurnBaseline {
     }
   }
 
-  /** With another index, other files are tracked. */
-  get isCurrent(): boolean {
-    return this.tracked.version !== undefined && this.tracked.version === versionOf(indexOf(this.root));
-  }
-
-  forCommand(late: LateNews): Comparison {
+  /** Undefined once the index has changed, since other files may be tracked then. */
+  async forCommand(late: LateNews): Promise<Comparison | undefined> {
+    if (!this.isOutdated && !(this.tracked.version && this.tracked.version === versionOf(indexOf(this.root)))) {
+      this.isOutdated = true;
+      await this.settleRuns();
+    }
+    if (this.isOutdated) return undefined;
     const run = { from: Infinity, to: Infinity, late };
-    // Its own, since the hooks of parallel calls run side by side.
-    const changes = readerFromNow(this.tree);
+    // A reader of its own, since the hooks of parallel calls run side by side.
+    const sinceStart = readerFromNow(this.tree);
     this.runs.push(run);
     return {
       unlikeIndex: async () => {
-        if (!this.absorb(this.changes())) await this.reconcile();
+        await this.catchUp();
         run.from = Date.now() - TICK_MS;
         return [...this.unlike];
       },
       differing: async () => {
         run.to = Date.now();
-        const files = this.trackedIn(changes()) ?? (await this.tracked.differing());
-        for (const { path } of files) this.unlike.add(path);
+        const files = this.trackedIn(sinceStart()) ?? (await this.differingAfter(run));
+        this.doubt(files);
         return files;
       },
       formerBytes: (files, limits) => this.tracked.formerBytes(files, limits),
@@ -79,35 +86,70 @@ export class TurnBaseline {
     };
   }
 
-  async close(): Promise<void> {
+  /** A write would hide that a command has changed the file unreported. */
+  async beforeWrite(paths: string[]): Promise<void> {
+    if (this.runs.length === 0) return;
     try {
-      if (this.runs.length > 0) await this.reconcile();
+      await this.catchUp();
+      await this.attribute(paths.flatMap((path) => this.entries.at(path) ?? []));
     } catch {
       for (const { late } of this.runs) late.unknown();
-    } finally {
-      this.tracked.close();
     }
   }
 
-  /** Asks git, and gives each change that nobody has reported to the command during which it was made. */
+  async close(): Promise<void> {
+    await this.settleRuns().finally(() => this.tracked.close());
+  }
+
+  private async settleRuns(): Promise<void> {
+    if (this.runs.length === 0) return;
+    await this.reconcile().catch(() => {
+      for (const { late } of this.runs) late.unknown();
+    });
+    this.runs.length = 0;
+  }
+
+  private async catchUp(): Promise<void> {
+    const reported = this.trackedIn(this.sinceCatchUp());
+    if (reported) this.doubt(reported);
+    else await this.reconcile();
+  }
+
   private async reconcile(): Promise<void> {
     const differing = await this.tracked.differing();
-    this.absorb(this.changes());
-    const unreported = new Map<Run, IndexEntry[]>();
-    for (const file of differing.filter(({ path }) => !this.unlike.has(path))) {
-      this.unlike.add(file.path);
-      const at = Math.floor(changeTimeOf(file.path));
-      const run = this.runs.findLast(({ from, to }) => from <= at && at <= to);
-      if (run) unreported.set(run, (unreported.get(run) ?? []).concat(file));
-    }
-    for (const [run, files] of unreported) await run.late.changed(files, this.tracked);
+    this.doubt(this.trackedIn(this.sinceCatchUp()) ?? []);
+    await this.attribute(differing);
   }
 
-  /** Says whether the watcher could tell. */
-  private absorb(changes: TreeChanges | undefined): boolean {
-    const files = this.trackedIn(changes);
-    for (const { path } of files ?? []) this.unlike.add(path);
-    return files !== undefined;
+  /** By git, which also finds what was written unreported before the run. A file that came in a folder keeps its time. */
+  private async differingAfter(run: Run): Promise<IndexEntry[]> {
+    const differing = await this.tracked.differing();
+    const older = new Set(
+      differing.filter(({ path }) => {
+        const stats = statsAt(path);
+        return stats && stats.ctimeMs < run.from && stats.ino % 2 ** 32 === this.entries.at(path)?.inode;
+      }),
+    );
+    await this.attribute([...older]);
+    return differing.filter((file) => !older.has(file));
+  }
+
+  /** Gives each change that nobody has reported to the command during which it was made, if any. */
+  private async attribute(files: IndexEntry[]): Promise<void> {
+    const unreported = files.filter(({ path }) => !this.unlike.has(path));
+    this.doubt(unreported);
+    const runs = unreported.map(({ path }) => {
+      const at = Math.floor(statsAt(path)?.ctimeMs ?? 0);
+      return this.runs.findLast(({ from, to }) => from <= at && at <= to);
+    });
+    for (const run of new Set(runs)) {
+      const own = unreported.filter((_, index) => runs[index] === run);
+      await run?.late.changed(own, this.tracked);
+    }
+  }
+
+  private doubt(files: IndexEntry[]): void {
+    for (const { path } of files) this.unlike.add(path);
   }
 
   /** Undefined where only git can tell, as after a folder has moved. */
@@ -115,7 +157,7 @@ export class TurnBaseline {
     const { entries } = this;
     if (!changes || [...changes.changed, ...changes.unwatched].some((path) => entries.isFolder(path))) return undefined;
     const near = changes.changed.filter((path) => entries.isFolder(dirname(path)));
-    return near.length > MAX_LOOKUPS ? undefined : near.flatMap((path) => entries.at(path) ?? []);
+    return near.length > MAX_LOOKUPS ? undefined : near.sort().flatMap((path) => entries.at(path) ?? []);
   }
 }
 
@@ -125,10 +167,10 @@ function readerFromNow(tree: TreeWatch): () => TreeChanges | undefined {
   return changes;
 }
 
-function changeTimeOf(path: string): number {
+function statsAt(path: string): Stats | undefined {
   try {
-    return lstatSync(path).ctimeMs;
+    return lstatSync(path);
   } catch {
-    return Number.NaN;
+    return undefined;
   }
 }

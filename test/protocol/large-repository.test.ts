@@ -1,11 +1,11 @@
 // From 500 folders on, Knack on Linux hears of changes from a watcher. Elsewhere the same must hold without one.
 import { execFileSync } from 'node:child_process';
-import { linkSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { chmodSync, linkSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { read, shell } from '../support/calls.ts';
+import { edit, read, shell } from '../support/calls.ts';
 import { openForTools } from '../support/editor.ts';
 import { check, LONG, oneOf } from '../support/property.ts';
 import { createRig, put } from '../support/rig.ts';
@@ -27,12 +27,13 @@ function watchesOf({ process: { pid } }) {
   return readdirSync(`/proc/${pid}/fdinfo`).flatMap((file) => infoOf(file).match(/^inotify /gm) ?? []).length;
 }
 
-async function largeRepository(files = {}) {
+async function largeRepository(files = {}, prepare = (_rig) => {}) {
   const filler = Array.from({ length: FOLDERS }, (_, index) => [`lib/${index}/file`, 'same\n']);
   const rig = await createRig({
     files: { ...Object.fromEntries(filler), ...files },
     config: 'learning: { daily_reviews: 0 }',
   });
+  prepare(rig);
   await sleep(SETTLE_MS);
   rig.commit();
   const trace = put(join(rig.root, 'git.trace'), '');
@@ -89,29 +90,86 @@ test('what the user saves between two commands of a turn outlasts the undo', asy
   expect([1, 2, 3].map((index) => rig.read(`lib/${index}/file`))).toEqual(['same\n', 'mine\n', 'mine too\n']);
 });
 
-test("a write that Linux does not report is undone if it was a command's, and kept if it was the user's", async () => {
-  const { rig, say, steps } = await largeRepository();
-  const link = (index) => join(rig.root, `link${index}`);
-  for (const index of [1, 2, 3]) linkSync(rig.path(`lib/${index}/file`), link(index));
-  await steps(shell('touch lib/9/file'));
-  writeFileSync(link(2), 'mine, between turns\n');
-  function save() {
-    writeFileSync(link(3), 'mine, between commands\n');
-    execFileSync('sleep', ['0.05']);
-  }
-  await steps(shell(`echo 1 > ${link(1)}; sleep 0.05`), save, shell('echo 2 > lib/2/file'));
+/** Linux does not report a write through one of these. */
+function linkFiles(rig) {
+  for (const index of [1, 2, 3]) linkSync(rig.path(`lib/${index}/file`), join(rig.root, `link${index}`));
+}
 
+test.each(['', '; rm -r lib/9'])(
+  "an unreported write is undone if a command's, and kept if the user's%s",
+  async (more) => {
+    const { rig, say, steps } = await largeRepository({}, linkFiles);
+    await steps(shell('touch lib/9/file'));
+    writeFileSync(join(rig.root, 'link2'), 'mine, between turns\n');
+    function save() {
+      writeFileSync(join(rig.root, 'link3'), 'mine, between commands\n');
+      execFileSync('sleep', ['0.05']);
+    }
+    await steps(shell('echo 1 > ../link1; sleep 0.05'), save, shell(`echo 2 > lib/2/file${more}`));
+
+    await say('/undo');
+    expect([1, 2, 3].map((index) => rig.read(`lib/${index}/file`))).toEqual([
+      'same\n',
+      'mine, between turns\n',
+      'mine, between commands\n',
+    ]);
+  },
+);
+
+test.each([
+  ['an edit', [read('lib/1/file'), edit('lib/1/file', '1', '2')]],
+  ['a command after the index has changed', [shell('git add lib/1'), shell('echo 2 >> lib/1/file')]],
+])('an unreported write is undone when %s changes the file again', async (_what, later) => {
+  const { rig, say, steps } = await largeRepository({}, linkFiles);
+  await steps(shell('echo 1 > ../link1'), ...later);
+  expect(rig.read('lib/1/file')).toContain('2');
   await say('/undo');
-  expect([1, 2, 3].map((index) => rig.read(`lib/${index}/file`))).toEqual([
-    'same\n',
-    'mine, between turns\n',
-    'mine, between commands\n',
-  ]);
+  expect(rig.read('lib/1/file')).toBe('same\n');
+});
+
+test('a file that becomes tracked during the turn is covered from then on, and so is a nested repository', async () => {
+  const { rig, say, steps } = await largeRepository({ '.gitignore': 'inner\n', 'inner/file': 'inner\n' }, (made) => {
+    made.git('init', '-q', 'inner');
+    made.commit('inner');
+  });
+  rig.write('fresh', 'mine\n');
+  await steps(shell('rm inner/file'), shell('git add fresh'), shell('rm fresh'));
+  await say('/undo');
+  expect([rig.read('fresh'), rig.read('inner/file')]).toEqual(['mine\n', 'inner\n']);
+  expect(readdirSync(join(rig.home, 'output'), { recursive: true }).join()).not.toContain('.index');
+});
+
+test('a folder that the user puts in place of another, between two commands, keeps its text', async () => {
+  const { rig, say, steps } = await largeRepository({ 'lib/2/other': 'same\n' });
+  rig.write('mine/file', 'mine\n');
+  function swap() {
+    rmSync(rig.path('lib/2'), { recursive: true });
+    renameSync(rig.path('mine'), rig.path('lib/2'));
+  }
+  await steps(shell('touch lib/1/file'), swap, shell('echo 2 > lib/2/file'));
+  await say('/undo');
+  expect([rig.read('lib/2/file'), rig.exists('lib/2/other')]).toEqual(['mine\n', false]);
+});
+
+test('a turn in which no command writes does not wait for git', async () => {
+  const { rig, editor, steps } = await largeRepository({}, (made) => {
+    const git = execFileSync('sh', ['-c', 'command -v git'], { encoding: 'utf8' }).trim();
+    const wait = `case "$*" in *diff-files*) while [ -e ${made.root}/held ]; do sleep 0.05; done;; esac`;
+    chmodSync(put(join(made.root, 'bin/git'), `#!/bin/sh\n${wait}\nexec ${git} "$@"\n`), 0o755);
+    made.env.PATH = join(made.root, 'bin') + delimiter + made.env.PATH;
+  });
+  await steps(shell('touch lib/1/file'));
+  const held = put(join(rig.root, 'held'), '');
+  rig.model.script({ text: 'Nothing to do.', hold: sleep(500) });
+  // It would otherwise last until git's own time limit.
+  const ending = await Promise.race([editor.prompt('Think'), sleep(15_000, 'held up', { ref: false })]);
+  rmSync(held);
+  expect(ending).toMatchObject({ stopReason: 'end_turn' });
 });
 
 test.each([
   ['moves a folder', 'mv lib/1 lib/moved && mkdir lib/1 && echo new > lib/1/file', 'rm -r lib/moved'],
-  ['writes where nothing is watched', 'echo new > node_modules/kept/file', 'echo new > lib/1/file'],
+  ['writes where nothing is watched', 'rm node_modules/kept/file', 'echo new > lib/1/file'],
   ['commits', 'echo new > lib/1/file && git -c user.name=A -c user.email=a@example.com commit -qam Work', 'rm lib/2/*'],
   ['floods the watcher', 'cd lib/1; seq 25000 | xargs touch; echo new > ../2/file; rm [0-9]*', 'rm lib/3/file'],
 ])('a command that %s is undone, and so is the next', async (_what, first, second) => {
@@ -141,8 +199,14 @@ test('a secret file is known to the very next command, in an old folder or a new
   for (const secret of Object.values(secrets)) expect(results.join()).not.toContain(secret);
 });
 
-test('the watches are given back when the session closes', async () => {
-  const { editor } = await largeRepository();
+test('the watches are given back when the last session closes', async () => {
+  const { editor, run, comparisons } = await largeRepository();
+  const { sessionId } = editor;
+  await editor.newSession();
+  await sleep(SETTLE_MS);
+  await editor.request('session/close', { sessionId });
+  await run(shell('touch lib/1/file'), shell('touch lib/2/file'));
+  expect(comparisons()).toBe(IS_WATCHED ? 2 : 4);
   await editor.session('close');
   await expect.poll(() => (IS_WATCHED ? watchesOf(editor) : 0)).toBeLessThan(FOLDERS);
 });

@@ -2,7 +2,7 @@ import type { Git } from './git.ts';
 import { indexOf, versionOf } from './index-facts.ts';
 import { type Comparison, TrackedFiles } from './tracked-files.ts';
 import type { TreeWatch } from './tree-watch.ts';
-import { type LateNews, TurnBaseline } from './turn-baseline.ts';
+import { knownEntries, type LateNews, TurnBaseline } from './turn-baseline.ts';
 
 /** By then the turn's first request is out, and the model is thinking. */
 const HEAD_START_MS = 100;
@@ -16,8 +16,9 @@ export interface BaselineParts {
 }
 
 /** Gives each turn of a session one baseline, where the repository is watched. */
-export class TurnBaselines {
-  private turn: { baseline?: Promise<TurnBaseline | undefined> } | undefined;
+export class BaselineKeeper {
+  private turn: { baseline?: Promise<TurnBaseline | undefined>; isUsed?: boolean } | undefined;
+  private closing: Promise<void> | undefined;
   /** Until a session has run a command that may write, none is taken ahead. */
   private hasBeenNeeded = false;
 
@@ -32,7 +33,9 @@ export class TurnBaselines {
     } finally {
       clearTimeout(timer);
       this.turn = undefined;
-      await (await turn.baseline)?.close();
+      const closed = turn.baseline?.then((baseline) => baseline?.close());
+      this.closing = Promise.allSettled([this.closing, closed]).then(() => {});
+      if (turn.isUsed) await closed;
     }
   }
 
@@ -40,8 +43,18 @@ export class TurnBaselines {
   async comparisonIn(root: string, late: LateNews): Promise<Comparison | undefined> {
     if (root !== this.parts.root) return undefined;
     this.hasBeenNeeded = true;
-    const baseline = await this.baseline();
-    return baseline?.isCurrent ? baseline.forCommand(late) : undefined;
+    if (this.turn) this.turn.isUsed = true;
+    return (await this.baseline())?.forCommand(late);
+  }
+
+  async beforeWrite(paths: string[]): Promise<void> {
+    if (this.turn?.isUsed) await (await this.turn.baseline)?.beforeWrite(paths);
+  }
+
+  /** After the session has let go of the watch. */
+  async close(): Promise<void> {
+    await this.closing;
+    if (!this.parts.tree.isRunning) knownEntries.forget(this.parts.root);
   }
 
   private baseline(): Promise<TurnBaseline | undefined> | undefined {

@@ -9,7 +9,6 @@ import type { TreeChanges } from '../policy/survey.ts';
 const LOCAL_FILE_SYSTEMS = new Set([0xef53, 0x58465342, 0x9123683e, 0xf2f52010, 0x2fc12fc1, 0x01021994, 0x794c7630]);
 /** The editor needs the user's watches too. */
 const SHARE_OF_WATCHES = 0.25;
-const MAX_CHANGED = 20_000;
 const OUT_OF_WATCHES = new Set<unknown>(['ENOSPC', 'EMFILE', 'ENOMEM']);
 
 const kernelLimit = (name: string) => Number(readFileSync(`/proc/sys/fs/inotify/${name}`, 'utf8'));
@@ -20,10 +19,11 @@ export interface TreeShape {
   skipped: string[];
   /** The names of files beside which no folder is entered. */
   marks: string[];
+  maxChanged: number;
 }
 
 /** It needs a thread to itself, whose queue of events nothing else fills. Throws where it cannot watch the tree. */
-export class WatchedFolders {
+export class InotifyTree {
   private readonly folders = new Map<string, { watcher: FSWatcher; inner: Set<string> }>();
   private readonly unwatched = new Set<string>();
   private readonly changed = new Set<string>();
@@ -110,9 +110,12 @@ export class WatchedFolders {
   }
 
   private hear(path: string): void {
+    const { root } = this.shape;
+    // An event of a watched folder itself bears its name. A root that is made anew may have the old one's inode.
+    const mayBeRoot = path === join(root, basename(root));
     this.countQueued();
-    if (this.changed.size < MAX_CHANGED) this.changed.add(path);
-    else this.hasLostTrack = true;
+    if (mayBeRoot || this.changed.size === this.shape.maxChanged) this.hasLostTrack = true;
+    else this.changed.add(path);
   }
 
   /**
