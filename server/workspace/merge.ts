@@ -25,10 +25,34 @@ export function merge(base: string, current: string, wanted: string): { text: st
   return { text: [...pieces, lines.slice(previous?.end ?? 0)].flat().join('\n') };
 }
 
+/**
+ * A diff may match a line of a rewrapped statement with its twin in the next one, such as `import {`, and so cut one
+ * edit in two. This joins neighbours where one only inserts, and could as well do so right beside the other.
+ */
+function rejoined(base: string[], hunks: Hunk[]): Hunk[] {
+  const joined: Hunk[] = [];
+  for (const hunk of hunks) {
+    const last = joined.at(-1);
+    const gap = last ? base.slice(last.end, hunk.start) : [];
+    const slidesUp = hunk.start === hunk.end && gap.every((line, index) => hunk.lines.at(index - gap.length) === line);
+    const slidesDown = last && last.start === last.end && gap.every((line, index) => last.lines[index] === line);
+    if (!last || !(slidesUp || slidesDown)) {
+      joined.push(hunk);
+      continue;
+    }
+    const lines = [...last.lines, ...gap, ...hunk.lines];
+    joined[joined.length - 1] = slidesUp
+      ? { start: last.start, end: last.end, lines: lines.slice(0, -gap.length) }
+      : { start: hunk.start, end: hunk.end, lines: lines.slice(gap.length) };
+  }
+  return joined;
+}
+
 /** Makes the change from `base` to `wanted` in `current`, and drops those of `current` that are in its way. */
 export function overrule(base: string, current: string, wanted: string): string {
   const lines = base.split('\n');
   const winning = hunksBetween(lines, wanted.split('\n'));
-  const others = hunksBetween(lines, current.split('\n')).filter((hunk) => !winning.some((each) => clash(each, hunk)));
+  const edits = rejoined(lines, hunksBetween(lines, current.split('\n')));
+  const others = edits.filter((hunk) => !winning.some((each) => clash(each, hunk)));
   return withHunks(lines, [...winning, ...others]).join('\n');
 }

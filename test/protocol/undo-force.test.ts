@@ -200,3 +200,16 @@ test('deleting the session frees what a redo would have needed', async () => {
   const { default: Database } = await import('better-sqlite3');
   expect(new Database(join(rig.home, 'state.db')).prepare('SELECT count(*) FROM blobs').pluck().get()).toBe(0);
 });
+
+test('a forced undo takes back all of a statement that was rewrapped to look like its neighbour', async () => {
+  const wrapped = (name, from) => `import {\n  ${name},\n} from '${from}'\n`;
+  const source = (middle) => `${wrapped('a', 'a')}${middle}${wrapped('c', 'c')}`;
+  const original = source("import { b } from 'b'\n");
+  const { rig, run, say } = await editing({ files: { 'a.js': original } });
+  await run(edit('a.js', '{ b }', '{ longer }'));
+  rig.write('a.js', `${source(wrapped('longer', 'b'))}mine()\n`);
+
+  await say('/undo force');
+
+  expect(rig.read('a.js')).toBe(`${original}mine()\n`);
+});
