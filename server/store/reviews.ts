@@ -31,6 +31,13 @@ export class ReviewStore {
     return this.database.all<{ id: number }>(sql, session, path, entry).map(({ id }) => id);
   }
 
+  /** Whether an undo or redo, in any process, has written the file and not yet recorded that. */
+  isBeingRestored(session: string, path: string): boolean {
+    const sql = `SELECT 1 FROM change_files JOIN changes ON changes.id = change
+                 WHERE session = ? AND path = ? AND restoring_to IS NOT NULL`;
+    return this.database.get(sql, session, path) !== undefined;
+  }
+
   mark(session: string, path: string): ReviewMark {
     const sql = 'SELECT entry, pending FROM reviews WHERE session = ? AND path = ?';
     const row = this.database.get<{ entry: number; pending: string | null }>(sql, session, path);

@@ -1,6 +1,7 @@
 import { chmodSync, rmSync, statSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { edit, shell, write } from '../support/calls.ts';
+import { openForTools } from '../support/editor.ts';
 import { KNACK_CLIENT, knackCalls } from '../support/knack-client.ts';
 import { latch, together } from '../support/model.ts';
 import { createRig } from '../support/rig.ts';
@@ -171,4 +172,21 @@ test('a recipe that came from rejected edits is dropped', async () => {
   expect(Object.values(await statesOf(rig))).toEqual(['candidate']);
   await knack('verdict', { keep: false, path: rig.path('a.js') });
   expect(await statesOf(rig)).toEqual({});
+});
+
+test('a look at the review in the middle of an undo loses no file from it', async () => {
+  const rig = await createRig({ files: { 'a.txt': TEXT, 'b.txt': TEXT } });
+  const { editor, run } = await openForTools(rig, { mode: 'edit', via: 'Zed' });
+  const knack = knackCalls(editor);
+  await run(edit('a.txt', 'two', 'deux'), edit('b.txt', 'two', 'deux'));
+  const { writeFile } = editor;
+  editor.writeFile = async (path, content) => {
+    await writeFile.call(editor, path, content);
+    await knack('changes');
+  };
+
+  await editor.prompt('/undo');
+  await editor.prompt('/redo');
+
+  expect((await knack('changes')).files.map(({ name }) => name)).toEqual(['a.txt', 'b.txt']);
 });

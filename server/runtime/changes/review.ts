@@ -104,10 +104,13 @@ export class Review {
       const file = !wanted || real === wanted ? await this.open(real) : undefined;
       if (file && file.hunks.length > 0) files.push(file);
       // Once the user has put a file back, whatever they do to it next is their own.
-      else if (file && !this.session.log.state.turnIsOpen)
-        this.store.reviews.setMark(this.session.id, real, file.pending);
+      else if (file && this.isAtRest(real)) this.store.reviews.setMark(this.session.id, real, file.pending);
     }
     return files;
+  }
+
+  private isAtRest(real: string): boolean {
+    return !this.session.log.state.turnIsOpen && !this.store.reviews.isBeingRestored(this.session.id, real);
   }
 
   private async open(real: string): Promise<OpenFile | undefined> {
