@@ -213,3 +213,17 @@ test('a forced undo takes back all of a statement that was rewrapped to look lik
 
   expect(rig.read('a.js')).toBe(`${original}mine()\n`);
 });
+
+test('the answer for a wide change starts with the file that lost an edit, and counts the rest', async () => {
+  const names = Array.from({ length: 55 }, (_, index) => `f${index + 10}`);
+  const { rig, run, say } = await editing({ files: Object.fromEntries(names.map((name) => [name, 'a\n'])) });
+  await run(...names.map((name) => edit(name, 'a', 'A')));
+  rig.write('f64', 'mine\n');
+
+  const lines = (await say('/undo force')).split('\n');
+
+  expect(lines[1]).toContain('`f64`: restored, at the cost');
+  expect(lines[12]).toBe('- and 44 more restored, of 55 files in all');
+  await say('And now?');
+  expect(rig.model.requests.at(-1).messages.at(-1).content).toContain('f19, 45 more.');
+});

@@ -8,6 +8,7 @@ import type { FileOutcome, UndoReport } from './undo.ts';
 export const REJECTION = 'Reject changes';
 
 const FILES_SHOWN = 50;
+const PLAIN_FILES_SHOWN = 10;
 const SUBJECTS_SHOWN = 8;
 const SUBJECT_CHARS = 80;
 
@@ -33,8 +34,10 @@ const GAPS: Record<Gap['kind'], string> = {
 
 const brief = (text: string) => codeSpan(shortened(text, SUBJECT_CHARS));
 
-function atMost(count: number, items: string[], more: (rest: number) => string): string[] {
-  return items.length > count ? [...items.slice(0, count), more(items.length - count)] : items;
+const more = (rest: number) => `- and ${rest} more`;
+
+function atMost(count: number, items: string[], ending: (rest: number) => string): string[] {
+  return items.length > count ? [...items.slice(0, count), ending(items.length - count)] : items;
 }
 
 function describeGaps(gaps: Gap[]): string[] {
@@ -92,13 +95,27 @@ function describeFile({ path, action, forced, overwritten, command }: FileOutcom
   return `- ${codeSpan(path)}: ${ACTIONS[action]}${forced ? FORCED : ''}${overwritten ? OVERWRITTEN : ''}${cause}`;
 }
 
+/** A long list is cut where nothing but the expected happened, so that it does not bury the files to look at. */
+function describeFiles(files: FileOutcome[]): string[] {
+  const isPlain = ({ action, forced, overwritten, command }: FileOutcome) =>
+    action === 'restored' && !forced && !overwritten && !command;
+  const spared = files.filter(isPlain).slice(PLAIN_FILES_SHOWN);
+  if (spared.length < 2) return atMost(FILES_SHOWN, files.map(describeFile), more);
+  const loses = ({ forced, overwritten }: FileOutcome) => Number(Boolean(forced || overwritten));
+  const notable = files.filter((file) => !isPlain(file)).sort((a, b) => loses(b) - loses(a));
+  return [
+    ...atMost(FILES_SHOWN, notable.map(describeFile), more),
+    ...files.filter(isPlain).slice(0, PLAIN_FILES_SHOWN).map(describeFile),
+    `- and ${spared.length} more restored, of ${files.length} files in all`,
+  ];
+}
+
 /** Markdown. */
 export function describeUndo(report: UndoReport, ways: WaysOn): string {
   const { status, files, conflicts, notCovered } = report;
   const clashes = conflicts.map(({ path, reason }) => `- ${codeSpan(path)}: ${plainProse(reason)}`);
-  const more = (rest: number) => `- and ${rest} more`;
   const absence = describeAbsence(report);
-  const outcome = absence ? [absence] : atMost(FILES_SHOWN, files.map(describeFile), more);
+  const outcome = absence ? [absence] : describeFiles(files);
   return [
     heading(report),
     ...(status === 'stopped' ? [] : outcome),
@@ -112,9 +129,10 @@ export function describeUndo(report: UndoReport, ways: WaysOn): string {
 }
 
 /** What the model is told, so that it does not build on what is gone. */
-export function noteOfUndo({ direction, files, changes }: UndoReport): string {
+export function noteOfUndo({ direction, files, changes, conflicts }: UndoReport): string {
   const paths = atMost(
-    FILES_SHOWN,
+    // A whole change needs no full list. Part of one does.
+    conflicts.length > 0 ? FILES_SHOWN : PLAIN_FILES_SHOWN,
     files.map(({ path }) => path),
     (rest) => `${rest} more`,
   );
