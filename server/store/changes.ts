@@ -144,6 +144,14 @@ export class ChangeStore {
     return this.stateIn('change_files', entry, side);
   }
 
+  /** When the turn, command or rejection that made this entry was over. Undefined until then, or with no session. */
+  endedAt(entry: number): number | undefined {
+    const sql = `SELECT at FROM change_files JOIN changes ON changes.id = change
+                 JOIN events ON events.session = changes.session AND events.id > turn
+                 WHERE change_files.id = ? AND type IN ('turn_end', 'command', 'verdict') ORDER BY events.id LIMIT 1`;
+    return this.database.get<{ at: number }>(sql, entry)?.at;
+  }
+
   /** The entry that next touched this file, in any session. */
   nextEntry(path: string, entry: number): number | undefined {
     const sql = 'SELECT min(id) AS id FROM change_files WHERE path = ? AND id > ?';

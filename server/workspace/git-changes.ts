@@ -70,3 +70,18 @@ export function headAt(root: string, time: number): string | null {
   });
   return entries.at(-1) ?? null;
 }
+
+export interface BranchSwitch {
+  from: string;
+  to: string;
+}
+
+/** By the reflog, which counts whole seconds. Undefined if the branch of that time is checked out now. */
+export function switchSince(root: string, time: number): BranchSwitch | undefined {
+  const switches = reflogOf(root).flatMap((entry) => {
+    const [, seconds, from, to] = entry.match(/ (\d+) [+-]\d{4}\tcheckout: moving from (\S+) to (\S+)$/) ?? [];
+    return from && to && Number(seconds) * 1000 > time ? { from, to } : [];
+  });
+  const [from, to] = [switches[0]?.from, switches.at(-1)?.to];
+  return from && to && from !== to ? { from, to } : undefined;
+}

@@ -1,5 +1,6 @@
 import { chmodSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { edit, read, shell, write } from '../support/calls.ts';
 import { editing } from '../support/editing.ts';
@@ -228,16 +229,37 @@ test('storage stays under its cap, the oldest change goes first and is named, an
   expect(stored()).toBe(0);
 });
 
-test('an undo on a branch without the change says so, and its advice works', async () => {
+test('an undo on a branch without the change names its branch, and leaves it to be undone there', async () => {
   const { rig, run, say } = await editing({ files: { 'a.txt': 'old\n' } });
   rig.commit();
+  rig.git('branch', 'plain');
   rig.git('switch', '-qc', 'topic');
   await run(edit('a.txt', 'old', 'new'));
   rig.commit();
-  rig.git('switch', '-q', '-');
+  // The reflog counts whole seconds.
+  await sleep(1100);
+  rig.git('switch', '-q', 'plain');
 
-  expect(await say('/undo')).toMatch(/nothing was written\. If it is on another branch.*redo it and undo it again/);
-  rig.git('switch', '-q', 'topic');
+  expect(await say('/undo')).toContain('It was made on `topic`, and you are on `plain`. No file here holds it.');
+  rig.write('a.txt', 'other\n');
+  expect(await say('/undo')).toMatch(/In the way[\s\S]*made on `topic`.*switch back first/);
+  rig.git('switch', '-qf', 'topic');
+  expect(await say('/undo')).toContain('`a.txt`: restored');
+
+  await say('/redo');
+  rig.git('switch', '-q', 'plain');
+  await say('/undo skip');
+  expect(await say('/undo')).toContain('No change to undo');
+});
+
+test('an undo of a stashed change says so, and its advice works', async () => {
+  const { rig, run, say } = await editing({ files: { 'a.txt': 'old\n' } });
+  rig.commit();
+  await run(edit('a.txt', 'old', 'new'));
+  rig.git('stash');
+
+  expect(await say('/undo')).toMatch(/nothing was written\. If it is .*in a stash.*redo it and undo it again/);
+  rig.git('stash', 'pop');
   await say('/redo');
   expect(await say('/undo')).toContain('`a.txt`: restored');
   expect(rig.read('a.txt')).toBe('old\n');

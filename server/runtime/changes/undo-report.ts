@@ -63,7 +63,7 @@ function heading({ direction, status, changes, files, notCovered }: UndoReport):
   return headings[status];
 }
 
-/** A change that is on another branch counts as undone all the same, so the next undo would go past it. */
+/** A change that no file holds counts as undone all the same, so the next undo would go past it. */
 function describeAbsence({ direction, status, files, conflicts }: UndoReport): string | undefined {
   const isAbsent = files.length > 0 && conflicts.length === 0 && files.every(({ action }) => action === 'unchanged');
   if (direction !== 'undo' || status !== 'done' || !isAbsent) return undefined;
@@ -82,6 +82,13 @@ function describeWaysOn({ skip, force }: WaysOn, conflicts: Conflict[]): string 
   return force && conflicts.some(({ canForce }) => canForce)
     ? `${skipping} \`${force}\` takes such edits back too, as after a formatter, and keeps copies of them.`
     : skipping;
+}
+
+function describeSwitch({ switched, status, conflicts }: UndoReport, { skip }: WaysOn): string[] {
+  if (!switched || status === 'done') return [];
+  const where = `It was made on ${codeSpan(switched.from)}, and you are on ${codeSpan(switched.to)}.`;
+  if (conflicts.length > 0) return ['', `${where} If the change is not on this branch, switch back first.`];
+  return ['', `${where} No file here holds it. Switch back, or use \`${skip}\` to count it as undone.`];
 }
 
 function describeCopies({ copies, files }: UndoReport): string[] {
@@ -123,6 +130,7 @@ export function describeUndo(report: UndoReport, ways: WaysOn): string {
     ...(clashes.length > 0
       ? ['', status === 'done' ? 'Left as they are:' : 'In the way:', ...atMost(FILES_SHOWN, clashes, more)]
       : []),
+    ...describeSwitch(report, ways),
     ...(clashes.length > 0 && status !== 'done' ? ['', describeWaysOn(ways, conflicts)] : []),
     ...describeGaps(notCovered),
   ].join('\n');

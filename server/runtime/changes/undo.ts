@@ -3,6 +3,7 @@ import type { Change, ChangeStore, Entry, Gap } from '../../store/changes.ts';
 import { tryLock } from '../../store/lock.ts';
 import { removeEmptyFolders } from '../../workspace/disk.ts';
 import { keepDisplaced } from '../../workspace/displaced.ts';
+import { type BranchSwitch, switchSince } from '../../workspace/git-changes.ts';
 import {
   type Conflict,
   type Direction,
@@ -37,7 +38,7 @@ export interface FileOutcome {
 
 export interface UndoReport {
   direction: Direction;
-  /** `stopped` means that a conflict kept anything from being written. */
+  /** `stopped` means that a conflict, or being on another branch, kept anything from being written. */
   status: 'done' | 'previewed' | 'stopped' | 'nothing';
   changes: string[];
   files: FileOutcome[];
@@ -45,6 +46,8 @@ export interface UndoReport {
   notCovered: Gap[];
   /** The folder with a copy of each file that lost text of the user's. */
   copies?: string;
+  /** The undo is hindered, and the change was made on another branch. */
+  switched?: BranchSwitch;
 }
 
 export interface UndoOptions {
@@ -64,10 +67,10 @@ function actionOf({ current, result, isMerged, isForced, needsWrite }: Restorati
   return isMerged && !isForced ? 'merged' : 'restored';
 }
 
-function statusOf(changes: Change[], conflicts: Conflict[], options: UndoOptions): UndoReport['status'] {
+function statusOf(changes: Change[], isHindered: boolean, options: UndoOptions): UndoReport['status'] {
   if (changes.length === 0) return 'nothing';
   if (options.preview) return 'previewed';
-  return conflicts.length > 0 && !options.skipConflicts ? 'stopped' : 'done';
+  return isHindered && !options.skipConflicts ? 'stopped' : 'done';
 }
 
 /** Takes changes back and makes them again: all their files, or at a conflict none. */
@@ -115,7 +118,9 @@ export class Undo {
     const entries = changes.flatMap((change) => this.entriesFor(direction, change));
     const force = direction === 'undo' && options.force === true;
     const { files, conflicts } = await planRestore(store, workspace, entries, { direction, force }, this.signal);
-    const status = statusOf(changes, conflicts, options);
+    const isAbsent = files.every((file) => actionOf(file) === 'unchanged' && file.left.length > 0);
+    const switched = direction === 'undo' && (isAbsent || conflicts.length > 0) ? this.switchAfter(entries) : undefined;
+    const status = statusOf(changes, conflicts.length > 0 || switched !== undefined, options);
     const copies =
       status === 'done' ? keepDisplaced(this.runtime.home, workspace.project.repository, files) : undefined;
     if (status === 'done') {
@@ -140,7 +145,13 @@ export class Undo {
       conflicts: conflicts.map((conflict) => ({ ...conflict, path: workspace.displayReal(conflict.path) })),
       notCovered: passed.flatMap(({ id }) => store.gaps(id).map(shown)),
       copies,
+      switched,
     };
+  }
+
+  private switchAfter([last]: Entry[]): BranchSwitch | undefined {
+    const time = last && this.store.endedAt(last.id);
+    return time === undefined ? undefined : switchSince(this.workspace.project.repository, time);
   }
 
   private entriesFor(direction: Direction, { id }: Change): Entry[] {
