@@ -116,7 +116,8 @@ export interface Results extends BoardResults {
   '_knack/steer': { delivered: boolean };
   '_knack/search_sessions': { sessions: { sessionId: string; title: string; updatedAt: string }[] };
   '_knack/preview_rewind': { markdown: string };
-  '_knack/changes': { files: ChangedFile[] };
+  /** Ask again when the file `watch` changes, as it does with a commit. It may not exist. */
+  '_knack/changes': { files: ChangedFile[]; watch?: string };
   '_knack/change': { change: FileChange | null };
   '_knack/verdict': { files: ChangedFile[] };
   '_knack/skills': { skills: SkillEntry[]; problems: { path: string; message: string }[] };

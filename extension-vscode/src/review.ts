@@ -1,3 +1,4 @@
+import { unwatchFile, watchFile } from 'node:fs';
 import { basename } from 'node:path';
 import * as vscode from 'vscode';
 import type { ChangedFile, FileChange, Params } from '../../protocol/editor.ts';
@@ -7,6 +8,7 @@ import { command } from './errors.ts';
 import { VirtualFiles } from './virtual-files.ts';
 
 const TYPING_MS = 300;
+const WATCH_MS = 1000;
 
 type Verdict = Omit<Params<'_knack/verdict'>, 'sessionId'>;
 
@@ -24,6 +26,8 @@ export class Review implements vscode.CodeLensProvider, vscode.Disposable {
   private spansTurns = true;
   private lastKeyPress = Promise.resolve();
   private timer: NodeJS.Timeout | undefined;
+  private watched: string | undefined;
+  private readonly onWatchedChange = () => this.refreshSoon(TYPING_MS);
 
   constructor(
     private readonly agent: Agent,
@@ -92,6 +96,7 @@ export class Review implements vscode.CodeLensProvider, vscode.Disposable {
 
   dispose(): void {
     clearTimeout(this.timer);
+    this.watch(undefined);
     vscode.Disposable.from(...this.disposables).dispose();
   }
 
@@ -151,7 +156,17 @@ export class Review implements vscode.CodeLensProvider, vscode.Disposable {
 
   private async refresh(): Promise<void> {
     const { sessionId } = this.chat;
-    await this.show(sessionId ? (await this.agent.call('_knack/changes', { sessionId })).files : []);
+    const changes = sessionId ? await this.agent.call('_knack/changes', { sessionId }) : undefined;
+    this.watch(changes?.files.length ? changes.watch : undefined);
+    await this.show(changes?.files ?? []);
+  }
+
+  /** By polling, since the file may lie outside the workspace, and its folder may not exist yet. */
+  private watch(path: string | undefined): void {
+    if (path === this.watched) return;
+    if (this.watched) unwatchFile(this.watched, this.onWatchedChange);
+    if (path) watchFile(path, { interval: WATCH_MS, persistent: false }, this.onWatchedChange);
+    this.watched = path;
   }
 
   private async show(files: ChangedFile[]): Promise<void> {
@@ -169,6 +184,6 @@ export class Review implements vscode.CodeLensProvider, vscode.Disposable {
 
 async function confirmRejectAll(): Promise<boolean> {
   const question = 'Reject all the changes that wait in this chat?';
-  const detail = 'That includes those of earlier turns, even if you have committed them. /undo brings them back.';
+  const detail = 'That includes those of earlier turns. /undo brings them back.';
   return (await vscode.window.showWarningMessage(question, { modal: true, detail }, 'Reject All')) !== undefined;
 }

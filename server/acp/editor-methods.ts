@@ -56,7 +56,10 @@ function methods(runtime: Runtime, sessions: AcpSessions): Methods {
         markdown: await session.runErrand((bench) => previewRewind(message, scope, { session, bench, signal })),
       };
     },
-    '_knack/changes': async ({ sessionId }) => ({ files: await (await review(sessionId)).files() }),
+    async '_knack/changes'({ sessionId }) {
+      const open = await review(sessionId);
+      return { files: await open.files(), watch: open.reflog };
+    },
     '_knack/change': async ({ sessionId, path }) => ({ change: await (await review(sessionId)).file(path) }),
     '_knack/verdict': ({ sessionId, ...verdict }) =>
       sessions.get(sessionId).runErrand(async () => {

@@ -31,6 +31,11 @@ export class ReviewStore {
     return this.database.all<{ id: number }>(sql, session, path, entry).map(({ id }) => id);
   }
 
+  /** The session's last journal entry for a file that has not been undone. */
+  lastEntry(session: string, path: string): number | undefined {
+    return this.entriesAfter(session, path, 0).at(-1);
+  }
+
   /** Whether an undo or redo, in any process, has written the file and not yet recorded that. */
   isBeingRestored(session: string, path: string): boolean {
     const sql = `SELECT 1 FROM change_files JOIN changes ON changes.id = change

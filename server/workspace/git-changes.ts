@@ -51,8 +51,34 @@ export async function filesOfCommit(
   };
 }
 
+/** Those of these files that differ between two commits, as the second has them: null if it does not. */
+export async function committedBetween(
+  git: Git,
+  root: string,
+  [from, to]: [string | null, string],
+  paths: Set<string>,
+): Promise<Map<string, Buffer | null>> {
+  const inert = git.with(await git.settings(root));
+  const start = from ?? (await inert.run(root, ['hash-object', '-t', 'tree', '--stdin'], '')).toString().trim();
+  const listing = await inert.run(root, ['diff-tree', '-r', '--no-renames', ...RAW, start, to]);
+  const files = [...listing.toString().matchAll(/:\d+ \d+ \w+ (\w+) (\w)\0([^\0]*)\0/g)]
+    .map(([, id = '', status, name = '']) => ({ path: join(root, name), id, isDeleted: status === 'D' }))
+    .filter(({ path }) => paths.has(path));
+  const ids = files.flatMap(({ id, isDeleted }) => (isDeleted ? [] : id));
+  const blobs = ids.length > 0 ? await inert.blobs(root, ids) : undefined;
+  const committed = new Map<string, Buffer | null>();
+  for (const { path, id, isDeleted } of files) {
+    const bytes = isDeleted ? null : blobs?.get(id);
+    if (bytes !== undefined) committed.set(path, bytes);
+  }
+  return committed;
+}
+
+/** Grows with each commit and checkout. */
+export const reflogPath = (root: string) => join(gitFolderOf(root), 'logs', 'HEAD');
+
 function reflogOf(root: string): string[] {
-  const path = join(gitFolderOf(root), 'logs', 'HEAD');
+  const path = reflogPath(root);
   return existsSync(path) ? readFileSync(path, 'utf8').trimEnd().split('\n') : [];
 }
 

@@ -46,3 +46,14 @@ export function settle({ base, text }: Pending, hunks: PendingHunk[], keep: bool
   const result = withHunks((keep ? base : text).split('\n'), edits).join('\n');
   return keep ? { base: result, text } : { base, text: result };
 }
+
+/** Keeps the hunks that a commit holds as the file does. */
+export function withoutCommitted(pending: Pending, committed: string | null): Pending {
+  if (committed === pending.text) return { base: committed, text: committed };
+  if (committed === null || pending.base === null || pending.text === null) return pending;
+  const uncommitted = hunksOf({ base: committed, text: pending.text });
+  const touch = (a: PendingHunk, b: PendingHunk) =>
+    a.line <= b.line + b.after.length && b.line <= a.line + a.after.length;
+  const held = hunksOf(pending).filter((hunk) => !uncommitted.some((other) => touch(hunk, other)));
+  return settle(pending, held, true);
+}

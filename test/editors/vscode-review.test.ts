@@ -74,3 +74,18 @@ test('the agent sees unsaved text, and hears of the problems that its edit cause
   expect(edited).not.toContain('math.ts:2');
   expect(rig.read('math.ts')).toBe(`/* unsaved */\n${source.replace('value: number', 'value: string')}`);
 });
+
+test('a commit made outside the editor empties the list', async () => {
+  const rig = await createRig({ files: { 'list.txt': LIST }, config: 'mode: edit\n' });
+  rig.commit();
+  const code = await startVsCode(rig);
+  await code.showChat();
+  rig.model.script(edit('list.txt', 'two', 'TWO'));
+  await code.say('Shout');
+  await code.chat.getByTitle('Review list.txt').waitFor();
+  await code.idle();
+  // The reflog counts whole seconds.
+  await code.page.waitForTimeout(1100);
+  rig.commit();
+  await code.chat.getByLabel('Changes to review').waitFor({ state: 'detached' });
+});

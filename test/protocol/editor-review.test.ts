@@ -1,4 +1,5 @@
 import { chmodSync, rmSync, statSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { edit, shell, write } from '../support/calls.ts';
 import { openForTools } from '../support/editor.ts';
@@ -187,6 +188,39 @@ test('a look at the review in the middle of an undo loses no file from it', asyn
 
   await editor.prompt('/undo');
   await editor.prompt('/redo');
+
+  expect((await knack('changes')).files.map(({ name }) => name)).toEqual(['a.txt', 'b.txt']);
+});
+
+/** The reflog counts whole seconds. */
+const nextSecond = () => sleep(1100);
+
+test('what the user has committed leaves the review, hunk by hunk, and a rejection spares it', async () => {
+  const { rig, knack, turn, change } = await reviewing({ 'a.txt': TEXT, 'b.txt': TEXT, 'c.txt': TEXT, gone: 'x\n' });
+  const edits = ['a.txt', 'b.txt', 'c.txt'].map((name) => edit(name, 'one', 'ONE'));
+  await turn(...edits, edit('b.txt', 'six', 'SIX'), write('new.txt', 'New\n'), shell('rm gone'));
+  await nextSecond();
+  const half = TEXT.replace('one', 'ONE');
+  rig.write('b.txt', half);
+  rig.git('add', 'a.txt', 'b.txt', 'new.txt', 'gone');
+  rig.git('commit', '-qm', 'Most of it');
+  rig.write('b.txt', half.replace('six', 'SIX'));
+
+  expect((await knack('changes')).files.map(({ name }) => name)).toEqual(['b.txt', 'c.txt']);
+  await turn(edit('a.txt', 'four', 'FOUR'));
+  expect(await change('a.txt')).toMatchObject({ base: half, hunks: [{ line: 3 }] });
+  await knack('verdict', { keep: false });
+  expect(rig.git('status', '--short')).toBe('');
+});
+
+test('what the model commits, or resets to the last commit, still waits', async () => {
+  const { rig, knack, turn } = await reviewing({ 'a.txt': TEXT, 'b.txt': TEXT });
+  rig.write('b.txt', 'A day of work\n');
+  const commit = 'git -c user.name=a -c user.email=a@example.com commit -qm Mine a.txt';
+  await turn(edit('a.txt', 'one', 'ONE'), shell(`${commit} && git checkout b.txt`));
+  await nextSecond();
+  rig.write('other', 'x\n');
+  rig.commit();
 
   expect((await knack('changes')).files.map(({ name }) => name)).toEqual(['a.txt', 'b.txt']);
 });

@@ -1,5 +1,5 @@
 // The home that each release wrote. Every later version has to open them whole, so a fixture is never changed.
-import { cpSync, readFileSync } from 'node:fs';
+import { cpSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { expect, test, vi } from 'vitest';
@@ -110,6 +110,8 @@ test.each(RELEASES)(
     expect(replay.thoughts).toContain('Blue would do.');
     expect(replay.tools.map(({ title }) => title).join()).toMatch(/colour\.txt.*touch painted.*Delegate/);
     expect(replay.configOptions).toContainEqual(expect.objectContaining({ id: 'effort', currentValue: 'high' }));
+    // The bundle holds the project as one more commit, which would count as the user's verdict.
+    rmSync(rig.path('.git/logs'), { recursive: true });
     const { files } = await editor.request('_knack/changes', { sessionId: editor.sessionId });
     expect(files).toMatchObject([{ path: `${NEUTRAL.project}/colour.txt` }]);
 

@@ -4,8 +4,10 @@ import type { Change, Entry, FileState } from '../../store/changes.ts';
 import type { Pending } from '../../store/reviews.ts';
 import type { Store } from '../../store/store.ts';
 import { assertWritable } from '../../workspace/disk.ts';
+import { Git } from '../../workspace/git.ts';
+import { committedBetween, headAt, reflogPath } from '../../workspace/git-changes.ts';
 import type { Journal } from '../../workspace/journal.ts';
-import { followTo, hunksOf, type PendingHunk, settle } from '../../workspace/pending.ts';
+import { followTo, hunksOf, type PendingHunk, settle, withoutCommitted } from '../../workspace/pending.ts';
 import { isText, type Snapshot, stateOf, stateWith } from '../../workspace/snapshot.ts';
 import { hashOf, toPlain } from '../../workspace/text.ts';
 import type { OpenSession } from '../open-session.ts';
@@ -60,6 +62,10 @@ export class Review {
     this.store = session.runtime.store;
   }
 
+  get reflog(): string {
+    return reflogPath(this.bench.workspace.project.repository);
+  }
+
   async files(): Promise<ChangedFile[]> {
     return (await this.openFiles()).map((file) => this.summary(file));
   }
@@ -106,7 +112,44 @@ export class Review {
       // Once the user has put a file back, whatever they do to it next is their own.
       else if (file && this.isAtRest(real)) this.store.reviews.setMark(this.session.id, real, file.pending);
     }
-    return files;
+    return this.uncommitted(files);
+  }
+
+  /** A commit is a verdict, unless it was made in the very turn that changed the file. */
+  private async uncommitted(files: OpenFile[]): Promise<OpenFile[]> {
+    const { reviews } = this.store;
+    const { id } = this.session;
+    const lastEntries = new Map(files.map(({ real }) => [real, reviews.lastEntry(id, real)]));
+    const committed = await this.committedSince(lastEntries).catch(() => undefined);
+    return files.flatMap((file) => {
+      const bytes = committed?.get(file.real);
+      if (bytes === undefined) return file;
+      const pending = withoutCommitted(file.pending, bytes && toPlain(bytes.toString()));
+      const isCurrent = this.isAtRest(file.real) && reviews.lastEntry(id, file.real) === lastEntries.get(file.real);
+      if (isCurrent && pending.base !== file.pending.base) reviews.setMark(id, file.real, pending);
+      const hunks = hunksOf(pending);
+      return hunks.length > 0 ? { ...file, pending, hunks } : [];
+    });
+  }
+
+  /** What HEAD holds of each file, where that has changed since the turn of its entry. Runs git only if HEAD has moved. */
+  private async committedSince(entries: Map<string, number | undefined>): Promise<Map<string, Buffer | null>> {
+    const { repository } = this.bench.workspace.project;
+    const committed = new Map<string, Buffer | null>();
+    const byTime = new Map<number, Set<string>>();
+    for (const [real, entry] of entries) {
+      const time = entry && this.store.changes.endedAt(entry);
+      if (time) byTime.set(time, (byTime.get(time) ?? new Set<string>()).add(real));
+    }
+    const head = byTime.size > 0 && headAt(repository, Number.POSITIVE_INFINITY);
+    for (const [time, paths] of byTime) {
+      const then = headAt(repository, time);
+      const git = head && head !== then && Git.find(await this.bench.shell.environment(), repository);
+      if (!git) continue;
+      for (const [path, bytes] of await committedBetween(git, repository, [then, head], paths))
+        committed.set(path, bytes);
+    }
+    return committed;
   }
 
   private isAtRest(real: string): boolean {
