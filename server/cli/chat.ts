@@ -72,7 +72,7 @@ export async function chat(runtime: Runtime, flags: SessionFlags): Promise<void>
     if (isBusy) session.cancel();
     else if (!input.clear()) input.close();
   });
-  session.warm();
+  void session.warm();
 
   stdout.line(`Knack in ${session.project.cwd}, with ${session.route.model}, in ${session.mode} mode.`, 'bold');
   if (session.log.state.title) stdout.line(`Resuming: ${session.log.state.title}`);

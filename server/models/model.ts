@@ -61,6 +61,8 @@ export class Model {
 
   static async open(route: Route, store: Store): Promise<Model> {
     const textTools = route.settings.tools ? route.settings.tools === 'text' : await ignoresTools(route);
+    // Now, and not at the first request, which is waited for.
+    if (route.baseUrl.startsWith('https:')) await import('node:https');
     return new Model(route, await findTariff(route), store, await openWire(route), textTools);
   }
 

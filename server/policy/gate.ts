@@ -111,9 +111,12 @@ export class Gate {
   /** Resolves, for a command with where it may run, if the access may go ahead. Throws a Refusal if not. */
   async permit(access: Access, call: Requester): Promise<Reach | undefined> {
     const { turn } = this.options;
-    const mustAsk = this.judge(access).decision === 'ask';
+    const verdict = this.judge(access);
+    const mustAsk = verdict.decision === 'ask';
     // One question at a time: its answer may settle the next.
-    const settled = mustAsk ? turn.questions.then(() => this.settle(access, call)) : this.settle(access, call);
+    const settled = mustAsk
+      ? turn.questions.then(() => this.settle(access, call, this.judge(access)))
+      : this.settle(access, call, verdict);
     if (mustAsk) turn.questions = settled.catch(() => {});
     const reach = await settled;
     this.options.signal.throwIfAborted();
@@ -130,10 +133,9 @@ export class Gate {
     return access.denial ? { decision: 'deny', reason: access.denial } : judgeCommand(rules, access);
   }
 
-  private async settle(access: Access, call: Requester): Promise<Reach | undefined> {
+  private async settle(access: Access, call: Requester, verdict: Judgement): Promise<Reach | undefined> {
     const { approver, signal, remember, turn, rules } = this.options;
     signal.throwIfAborted();
-    const verdict = this.judge(access);
     const subject = subjectOf(access, call);
     const audit = (outcome: AuditEntry['outcome'], ...details: (string | undefined)[]) =>
       this.options.audit({ action: access.kind, subject, outcome, detail: details.filter(Boolean).join('; ') });

@@ -16,6 +16,8 @@ import { type TurnParts, TurnRunner } from './turn/turn-runner.ts';
 import { TurnTools } from './turn/turn-tools.ts';
 import { Workbench, type Worker } from './workbench.ts';
 
+const IDLE_MS = 200;
+
 function workerFor(session: OpenSession, loan: Loan | undefined): Worker {
   const { runtime, project, id, host, log } = session;
   return {
@@ -50,6 +52,7 @@ export class Engine {
   private readonly dispatcher: Dispatcher;
   private readonly connection: ModelConnection;
   private readonly toldDamage = new Set<string>();
+  private idle: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly session: OpenSession,
@@ -107,19 +110,21 @@ export class Engine {
     this.skills.watch();
     this.saves.start();
     void this.bench.commands.warm();
-    this.bench.recall.catchUpSoon();
+    this.tidySoon();
     if (!route.local) return;
     await runtime.listModels(route);
     log.announce({ type: 'models_changed' });
   }
 
   async close(): Promise<void> {
+    clearTimeout(this.idle);
     await this.learning.close();
     await Promise.all([this.saves, this.skills, this.instructions, this.tools, this.bench].map((part) => part.close()));
   }
 
   /** Answers a slash command itself, and gives anything else to the model. The caller holds the session's lock. */
   async answer(given: Part[], controller: AbortController): Promise<StopReason> {
+    clearTimeout(this.idle);
     this.saves.pause();
     try {
       this.tellOfDamage();
@@ -131,7 +136,7 @@ export class Engine {
       this.saves.resume();
       this.learning.resume();
       this.skills.refreshSoon();
-      this.bench.recall.catchUpSoon();
+      this.tidySoon();
     }
   }
 
@@ -139,6 +144,18 @@ export class Engine {
   delegated(task: Part[], controller: AbortController): Promise<StopReason> {
     this.skills.refresh();
     return this.turns.ask(task, controller);
+  }
+
+  private tidySoon(): void {
+    this.bench.recall.catchUpSoon();
+    clearTimeout(this.idle);
+    this.idle = setTimeout(() => {
+      try {
+        this.session.runtime.store.database.checkpointEarly();
+      } catch {
+        // A fault of the database comes again, visibly, at the next prompt.
+      }
+    }, IDLE_MS).unref();
   }
 
   private tellOfDamage(): void {

@@ -107,8 +107,8 @@ export class Session implements OpenSession {
   }
 
   /** Loads what the first prompt needs. Whatever fails here fails again, visibly, at that prompt. */
-  warm(): void {
-    this.loadEngine()
+  warm(): Promise<void> {
+    return this.loadEngine()
       .then((engine) => engine.warm())
       .catch(() => {});
   }

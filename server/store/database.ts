@@ -9,6 +9,8 @@ import { goesOnAfter, hasLostCommits } from './write-ahead-log.ts';
 
 const BUSY_TIMEOUT_MS = 10_000;
 const CHECKPOINT_TIMEOUT_MS = 200;
+/** SQLite's own mark is 1,000, which some fifty steps write. */
+const EARLY_CHECKPOINT_PAGES = 200;
 
 export function openSqlite(path: string, timeout: number, fileMustExist = false): Sqlite.Database {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
@@ -90,6 +92,17 @@ export class Database {
         connection.pragma(`busy_timeout = ${BUSY_TIMEOUT_MS}`);
         connection.pragma('secure_delete = FAST');
       }
+    });
+  }
+
+  /** For an idle moment. SQLite would otherwise do it in the middle of a turn, and wait for the disk there. */
+  checkpointEarly(): void {
+    this.use(({ connection }) => {
+      const [{ log = 0, checkpointed = 0 } = {}] = connection.pragma('wal_checkpoint(NOOP)') as Record<
+        string,
+        number
+      >[];
+      if (log > EARLY_CHECKPOINT_PAGES && checkpointed < log) connection.pragma('wal_checkpoint(PASSIVE)');
     });
   }
 
