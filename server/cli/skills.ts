@@ -3,7 +3,7 @@ import type { Runtime } from '../runtime/runtime.ts';
 import { learnFromGit } from '../runtime/skills/learning-actions.ts';
 import { type Outcome, SkillActions } from '../runtime/skills/skill-actions.ts';
 import { assertUsable } from '../skills/presentation.ts';
-import { describeApplied } from '../skills/recipe-book.ts';
+import { describeApplied } from '../skills/recipe-report.ts';
 import { unifiedDiff } from '../workspace/diffs.ts';
 import { readIfExists } from '../workspace/disk.ts';
 import { inFormOf } from '../workspace/text.ts';

@@ -1,8 +1,6 @@
 import { existsSync } from 'node:fs';
-import { counted } from '../../protocol/plural.ts';
 import { KnackError } from '../config/errors.ts';
 import type { LearnedRecipe, Recipe } from '../recipes/types.ts';
-import type { FileDiff } from '../store/events.ts';
 import type { KnownPlace, PlaceStore, RewrittenPlace } from '../store/places.ts';
 import { gitMoves } from '../workspace/git-changes.ts';
 import { readSource } from '../workspace/sources.ts';
@@ -10,6 +8,7 @@ import type { Caller } from '../workspace/workspace.ts';
 import type { Curator } from './curator.ts';
 import type { Library } from './library.ts';
 import { loadEngine, readRecipe, recipeFiles } from './recipe-files.ts';
+import { type Application, type Applied, describeGroups } from './recipe-report.ts';
 import {
   countPlaces,
   type Found,
@@ -21,23 +20,6 @@ import {
   sitesWith,
 } from './recipe-search.ts';
 import type { Skill } from './skill.ts';
-
-export interface Application {
-  paths: string[];
-  /** The numbers of the groups to leave out. */
-  skip: number[];
-  isPreview: boolean;
-  /** The user, not the model, chose what to leave out, so the recipe learns from it. */
-  isByUser: boolean;
-}
-
-export interface Applied extends Omit<Found, 'sites'> {
-  places: number;
-  /** Real paths, with whole texts. */
-  files: (FileDiff & { before: string })[];
-  /** What the recipe has learned on the way. */
-  lessons: string[];
-}
 
 /** Applies the library's recipes, and narrows them where the user leaves a place out or reverts it. */
 export class RecipeBook {
@@ -181,32 +163,4 @@ export class RecipeBook {
   private get root(): string {
     return this.library.project.repository;
   }
-}
-
-const GROUPS_SHOWN = 20;
-
-export function describeGroups(groups: Found['groups'], skip: number[] = []): string {
-  const lines = groups.map(
-    ({ label, count, example }, index) =>
-      `${index + 1}. ${count} × ${label}, as at ${example}${skip.includes(index + 1) ? ' (left out)' : ''}`,
-  );
-  return [
-    ...lines.slice(0, GROUPS_SHOWN),
-    ...(lines.length > GROUPS_SHOWN ? [`and ${lines.length - GROUPS_SHOWN} more groups`] : []),
-  ].join('\n');
-}
-
-export function describeApplied(
-  { places, files, groups, skipped, lessons }: Applied,
-  { isPreview, skip }: Application,
-): string {
-  const total = `${counted(places, 'place')} in ${counted(files.length, 'file')}`;
-  return [
-    groups.length === 0
-      ? 'Nothing to rewrite.'
-      : `${isPreview ? 'Would rewrite' : 'Rewrote'} ${total}:\n${describeGroups(groups, skip)}`,
-    ...skipped.slice(0, GROUPS_SHOWN).map(({ path, line, reason }) => `Skipped ${path}:${line}: ${reason}`),
-    ...(skipped.length > GROUPS_SHOWN ? [`Skipped ${skipped.length - GROUPS_SHOWN} more.`] : []),
-    ...lessons,
-  ].join('\n');
 }

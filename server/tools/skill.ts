@@ -6,7 +6,7 @@ import { changedFiles } from '../skills/drafts.ts';
 import { isUsable, type Library } from '../skills/library.ts';
 import { assertUsable, isFindable, oneLine, presentFile, presentSkill } from '../skills/presentation.ts';
 import { rank } from '../skills/ranking.ts';
-import { type Application, describeApplied } from '../skills/recipe-book.ts';
+import { type Application, describeApplied } from '../skills/recipe-report.ts';
 import { flagOf } from '../skills/requirements.ts';
 import { dependenciesOf, manifestShape, type Skill, skillFileIn } from '../skills/skill.ts';
 import type { ToolResult } from '../store/events.ts';

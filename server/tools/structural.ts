@@ -4,7 +4,7 @@ import { defineTool, described } from '../agent/tool.ts';
 import { findStructure, recipeFor } from '../code/structural.ts';
 import { KnackError } from '../config/errors.ts';
 import { applyPlaces } from '../recipes/rewrite.ts';
-import { describeApplied, describeGroups } from '../skills/recipe-book.ts';
+import { describeApplied, describeGroups } from '../skills/recipe-report.ts';
 import { countPlaces, findPlaces } from '../skills/recipe-search.ts';
 import { unifiedDiff } from '../workspace/diffs.ts';
 import { statIfExists } from '../workspace/disk.ts';

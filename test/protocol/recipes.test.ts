@@ -147,6 +147,18 @@ test('namesakes fall into groups; one that is left out becomes a counter-example
   expect((await preview()).places).toBe(3);
 });
 
+test('places that are skipped for one reason take one line', async () => {
+  const source = (name) =>
+    `import { hasOwn } from './own.js';\nexport const ${name} = (it) => hasOwn(it, '${name}');\n`;
+  const rig = await project(Object.fromEntries(['p', 'q', 'r', 's'].map((name) => [`${name}.js`, source(name)])));
+  for (const name of ['p.js', 'q.js']) rig.write(name, rig.read(name).replace('hasOwn(', 'Object.hasOwn('));
+  const { skills } = await jsonOf(rig, ['learn']);
+  const { stdout, stderr } = await rig.knack(['skills', 'apply', skills[0].name]);
+  expect((stdout + stderr).match(/^Skipped .*/gm)).toEqual([
+    'Skipped p.js:1, q.js:1, r.js:1, s.js:1: the result would have a syntax error',
+  ]);
+});
+
 test('a further example widens the recipe, as a new version', async () => {
   const { rig, name } = await taught({ 'g.js': 'audit.warn(a);\n', 'h.js': 'audit.warn(b, c);\n' });
   rig.commit();
