@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ZED } from '../support/editor.ts';
 import { call, latch } from '../support/model.ts';
@@ -160,4 +162,15 @@ test('slash commands are answered without the model, and a path is no command', 
 
   await editor.prompt('/usr/bin is slow');
   expect(texts(rig.model.requests[0])).toEqual(['/usr/bin is slow']);
+});
+
+test('once a long turn is over, state.db itself holds it, without its write-ahead log', async () => {
+  const rig = await createRig({ files: { 'a.txt': 'a\n'.repeat(30) } });
+  const editor = await rig.open();
+  rig.model.script(
+    ...Array.from({ length: 28 }, (_, index) => call('read', { path: 'a.txt', offset: index + 1 })),
+    'Quokka.',
+  );
+  await editor.prompt('Read it');
+  await expect.poll(() => readFileSync(join(rig.home, 'state.db')).includes('Quokka.')).toBe(true);
 });
