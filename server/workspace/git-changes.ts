@@ -5,6 +5,7 @@ import { KnackError } from '../config/errors.ts';
 import { statIfExists } from './disk.ts';
 import type { Git } from './git.ts';
 import { gitFolderOf } from './project.ts';
+import { readSource } from './sources.ts';
 
 /** A regular file that was changed, and perhaps renamed. */
 export interface ChangedFile {
@@ -72,6 +73,15 @@ export async function committedBetween(
     if (bytes !== undefined) committed.set(path, bytes);
   }
   return committed;
+}
+
+/** Undefined where HEAD is detached, or there is no repository. */
+export function branchOf(root: string): string | undefined {
+  try {
+    return readSource(join(gitFolderOf(root), 'HEAD'))?.match(/^ref: refs\/heads\/(\S{1,200})$/m)?.[1];
+  } catch {
+    return undefined;
+  }
 }
 
 /** Grows with each commit and checkout. */

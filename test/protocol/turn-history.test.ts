@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { read } from '../support/calls.ts';
+import { read, shell } from '../support/calls.ts';
 import { ZED } from '../support/editor.ts';
 import { call, latch, refusal, together } from '../support/model.ts';
 import { createRig } from '../support/rig.ts';
@@ -53,6 +53,24 @@ test('after a cancel during a tool every call has a result, and the old task is 
     { role: 'assistant', content: expect.stringContaining('will not resume') },
     { role: 'user', content: 'hi' },
   ]);
+});
+
+test('the model is told once that the user has switched branch, and not of its own switch', async () => {
+  const rig = await createRig({ files: { 'a.txt': 'a\n' } });
+  rig.git('checkout', '-qb', 'trunk');
+  rig.commit();
+  const editor = await rig.open({ mode: 'edit' });
+  const lastMessage = () => rig.model.requests.at(-1).messages.at(-1).content;
+  rig.model.script(shell('git checkout -qb own'));
+  await editor.prompt('one');
+  await editor.prompt('two');
+  expect(lastMessage()).toBe('two');
+
+  rig.git('checkout', '-q', 'trunk');
+  await editor.prompt('three');
+  expect(lastMessage()).toMatch(/^three\n<note>\nThe user has switched the git branch from "own" to "trunk"/);
+  await editor.prompt('four');
+  expect(lastMessage()).toBe('four');
 });
 
 test('the prompt only grows, under one system message, whatever happens in the session', async () => {

@@ -4,6 +4,7 @@ import type { InstructionNews, Instructions } from '../../agent/instructions.ts'
 import { describeMode, systemPrompt } from '../../agent/prompt.ts';
 import type { Memory } from '../../memory/memory.ts';
 import type { InstructionSource, ToolCard, ToolSpec } from '../../store/events.ts';
+import { branchOf } from '../../workspace/git-changes.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import type { OpenSession } from '../open-session.ts';
 
@@ -14,6 +15,8 @@ export class Briefing {
   private promptsHeard: number;
   /** The last text that told the model its mode and where commands run. It ends with that. */
   private told = '';
+  /** As of the last turn's end. */
+  private branch: string | undefined;
 
   constructor(
     private readonly session: OpenSession,
@@ -64,6 +67,7 @@ export class Briefing {
     const { log, mode } = this.session;
     this.instructions.markStale();
     this.watch();
+    this.tellOfSwitch();
     if (log.state.prompt) return;
     const news = this.news();
     const { blocks, problems } = this.facts.memory.snapshot();
@@ -77,6 +81,10 @@ export class Briefing {
     });
     this.report(news.sources);
     for (const problem of problems) log.notice('warning', problem);
+  }
+
+  endTurn(): void {
+    this.branch = branchOf(this.session.project.repository);
   }
 
   update(): void {
@@ -102,6 +110,18 @@ export class Briefing {
 
   watch(): void {
     this.instructions.watch(this.session.log.state.sources.keys());
+  }
+
+  private tellOfSwitch(): void {
+    const { log, project } = this.session;
+    const branch = this.branch && branchOf(project.repository);
+    if (!branch || branch === this.branch) return;
+    const switched = `from ${JSON.stringify(this.branch)} to ${JSON.stringify(branch)}`;
+    log.append({
+      type: 'note',
+      text: `The user has switched the git branch ${switched}. Files may differ from what you saw.`,
+    });
+    this.branch = branch;
   }
 
   /** Tells the memory what the user has asked, once per prompt, so that it knows which entries are of use. */

@@ -73,6 +73,7 @@ export class TurnRunner {
       if (signal.aborted) return 'cancelled';
       throw error;
     } finally {
+      briefing.endTurn();
       if (!isUnattended(session)) learning.turnEnded(turn);
     }
   }
