@@ -18,9 +18,12 @@ const RECORD = /(\S) (\d+) (\w+) \d\t([^\0]*)\0.*\n.*\n.*ino: (\d+)\n.*\n {2}siz
 const SUBMODULE = '160000';
 const SLICE_BYTES = 64 * 1024;
 
+const unpack = (files: string) =>
+  [...files.matchAll(/\0([^/]*)\/([^\0]*)/g)].map(([, name = '', facts = '']): [string, string] => [name, facts]);
+
 /** The files that git would compare. Each folder's are one string, which takes a third of the memory of objects. */
 export class IndexEntries {
-  private unpacked: { folder: string; files: Map<string | undefined, string | undefined> } | undefined;
+  private unpacked: { folder: string; files: Map<string, string> } | undefined;
 
   private constructor(private readonly folders: Map<string, string>) {}
 
@@ -44,13 +47,17 @@ export class IndexEntries {
     return this.folders.has(path);
   }
 
+  below(folder: string): IndexEntry[] {
+    const inner = [...this.folders].filter(([path]) => isInside(folder, path));
+    const paths = inner.flatMap(([path, files]) => unpack(files).map(([name]) => join(path, name)));
+    return paths.flatMap((path) => this.at(path) ?? []);
+  }
+
   /** Quickest for paths that come in order. */
   at(path: string): IndexEntry | undefined {
     const folder = dirname(path);
-    if (this.unpacked?.folder !== folder) {
-      const files = (this.folders.get(folder) ?? '').split('\0').map((file) => file.split('/'));
-      this.unpacked = { folder, files: new Map(files.map(([name, facts]) => [name, facts])) };
-    }
+    if (this.unpacked?.folder !== folder)
+      this.unpacked = { folder, files: new Map(unpack(this.folders.get(folder) ?? '')) };
     const [mode, blob, size, inode] = this.unpacked.files.get(basename(path))?.split(' ') ?? [];
     return mode && blob ? { path, mode, blob, size: Number(size), inode: Number(inode) } : undefined;
   }

@@ -12,6 +12,8 @@ import type { TreeWatch } from './tree-watch.ts';
 const TICK_MS = 10;
 /** For more, git is quicker. */
 const MAX_LOOKUPS = 1000;
+/** Tracked files that no watch covers, such as fixtures in a `node_modules`, are read around each command. */
+const MAX_UNWATCHED_BYTES = 4 * 1024 * 1024;
 
 export const knownEntries = new IndexFacts<IndexEntries>();
 
@@ -31,6 +33,7 @@ interface Run {
 
 export class TurnBaseline {
   private readonly runs: Run[] = [];
+  private readonly unwatchedFiles = new Map<string, IndexEntry[]>();
   private isOutdated = false;
 
   private constructor(
@@ -152,12 +155,21 @@ export class TurnBaseline {
     for (const { path } of files) this.unlike.add(path);
   }
 
-  /** Undefined where only git can tell, as after a folder has moved. */
+  /** The files that may have changed. Undefined where only git can tell, as after a folder has moved. */
   private trackedIn(changes: TreeChanges | undefined): IndexEntry[] | undefined {
     const { entries } = this;
-    if (!changes || [...changes.changed, ...changes.unwatched].some((path) => entries.isFolder(path))) return undefined;
+    if (!changes || changes.changed.some((path) => entries.isFolder(path))) return undefined;
     const near = changes.changed.filter((path) => entries.isFolder(dirname(path)));
-    return near.length > MAX_LOOKUPS ? undefined : near.sort().flatMap((path) => entries.at(path) ?? []);
+    const unwatched = changes.unwatched.flatMap((folder) => (entries.isFolder(folder) ? this.filesIn(folder) : []));
+    const unwatchedBytes = unwatched.reduce((sum, { size = 0 }) => sum + size, 0);
+    if (near.length + unwatched.length > MAX_LOOKUPS || unwatchedBytes > MAX_UNWATCHED_BYTES) return undefined;
+    return [...near.sort().flatMap((path) => entries.at(path) ?? []), ...unwatched];
+  }
+
+  private filesIn(folder: string): IndexEntry[] {
+    const files = this.unwatchedFiles.get(folder) ?? this.entries.below(folder);
+    this.unwatchedFiles.set(folder, files);
+    return files;
   }
 }
 

@@ -65,10 +65,20 @@ async function largeRepository(files = {}, prepare = (_rig) => {}) {
 }
 
 test('git compares the working tree twice in a turn, however many commands change files, and all are undone', async () => {
-  const { rig, run, say, comparisons } = await largeRepository({ 'run.sh': 'echo\n', 'ünï cöde.txt': 'one\n' });
+  const { rig, run, say, comparisons } = await largeRepository({
+    'run.sh': 'echo\n',
+    'test/node_modules/a/fixture': 'x\n',
+    'ünï cöde.txt': 'one\n',
+  });
   rig.write('lib/4/file', 'my own work\n');
   const before = workTreeOf(rig.cwd);
-  const commands = ['echo 1 > lib/1/file', 'rm lib/2/file', 'chmod +x run.sh', 'echo 4 > lib/4/file', 'echo 2 >> ü*'];
+  const commands = [
+    'echo 1 > lib/1/file',
+    'rm lib/2/file test/*/a/*',
+    'chmod +x run.sh',
+    'echo 4 > lib/4/file',
+    'echo 2 >> ü*',
+  ];
   await run(...commands.map((command) => shell(command)));
   expect(comparisons()).toBe(IS_WATCHED ? 2 : 2 * commands.length);
   const after = workTreeOf(rig.cwd);
@@ -101,7 +111,9 @@ test.each(['', '; rm -r lib/9'])(
     const { rig, say, steps } = await largeRepository({}, linkFiles);
     await steps(shell('touch lib/9/file'));
     writeFileSync(join(rig.root, 'link2'), 'mine, between turns\n');
+    // A file's time is only as fine as the kernel's tick.
     function save() {
+      execFileSync('sleep', ['0.05']);
       writeFileSync(join(rig.root, 'link3'), 'mine, between commands\n');
       execFileSync('sleep', ['0.05']);
     }
