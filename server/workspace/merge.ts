@@ -25,25 +25,34 @@ export function merge(base: string, current: string, wanted: string): { text: st
   return { text: [...pieces, lines.slice(previous?.end ?? 0)].flat().join('\n') };
 }
 
+const wordsOf = (lines: string[]) =>
+  lines
+    .join(' ')
+    .match(/[\p{L}\p{N}_]+/gu)
+    ?.join(' ');
+
+/** The two as one, where one only inserts, and could as well do so right beside the other. */
+function slidTogether(base: string[], first: Hunk, second: Hunk): Hunk | undefined {
+  const gap = base.slice(first.end, second.start);
+  const lines = [...first.lines, ...gap, ...second.lines];
+  if (second.start === second.end && gap.every((line, index) => second.lines.at(index - gap.length) === line))
+    return { ...first, lines: lines.slice(0, -gap.length) };
+  if (first.start === first.end && gap.every((line, index) => first.lines[index] === line))
+    return { ...second, lines: lines.slice(gap.length) };
+  return undefined;
+}
+
 /**
  * A diff may match a line of a rewrapped statement with its twin in the next one, such as `import {`, and so cut one
- * edit in two. This joins neighbours where one only inserts, and could as well do so right beside the other.
+ * edit in two. This joins neighbours that together change no word.
  */
 function rejoined(base: string[], hunks: Hunk[]): Hunk[] {
   const joined: Hunk[] = [];
   for (const hunk of hunks) {
     const last = joined.at(-1);
-    const gap = last ? base.slice(last.end, hunk.start) : [];
-    const slidesUp = hunk.start === hunk.end && gap.every((line, index) => hunk.lines.at(index - gap.length) === line);
-    const slidesDown = last && last.start === last.end && gap.every((line, index) => last.lines[index] === line);
-    if (!last || !(slidesUp || slidesDown)) {
-      joined.push(hunk);
-      continue;
-    }
-    const lines = [...last.lines, ...gap, ...hunk.lines];
-    joined[joined.length - 1] = slidesUp
-      ? { start: last.start, end: last.end, lines: lines.slice(0, -gap.length) }
-      : { start: hunk.start, end: hunk.end, lines: lines.slice(gap.length) };
+    const whole = last && slidTogether(base, last, hunk);
+    if (whole && wordsOf(whole.lines) === wordsOf(base.slice(whole.start, whole.end))) joined.splice(-1, 1, whole);
+    else joined.push(hunk);
   }
   return joined;
 }

@@ -227,3 +227,14 @@ test('the answer for a wide change starts with the file that lost an edit, and c
   await say('And now?');
   expect(rig.model.requests.at(-1).messages.at(-1).content).toContain('f19, 45 more.');
 });
+
+test('a forced undo keeps new code that only ends like the lines in its way', async () => {
+  const source = (name, value) => `function ${name}() {\n  return ${value};\n}\n`;
+  const { rig, run, say } = await editing({ files: { 'a.js': source('a', 1) } });
+  await run(edit('a.js', '1', '2'));
+  rig.write('a.js', `${source('a', 3)}\n${source('mine', 4)}`);
+
+  await say('/undo force');
+
+  expect(rig.read('a.js')).toBe(`${source('a', 1)}\n${source('mine', 4)}`);
+});
