@@ -4,7 +4,7 @@ import type { Territory } from '../policy/territory.ts';
 import type { Library } from '../skills/library.ts';
 import type { EpisodeKey, EpisodeRow, Signal } from '../store/episodes.ts';
 import type { Store } from '../store/store.ts';
-import { gitMoves, headAt } from '../workspace/git-changes.ts';
+import { gitMoves, headAt } from '../workspace/reflog.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { type Episode, episodeIn, skillsUsedIn } from './episode.ts';
 import { type Fate, fateOf, type Rework } from './rework.ts';

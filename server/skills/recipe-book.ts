@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { KnackError } from '../config/errors.ts';
 import type { LearnedRecipe, Recipe } from '../recipes/types.ts';
 import type { KnownPlace, PlaceStore, RewrittenPlace } from '../store/places.ts';
-import { gitMoves } from '../workspace/git-changes.ts';
+import { gitMoves } from '../workspace/reflog.ts';
 import { readSource } from '../workspace/sources.ts';
 import type { Caller } from '../workspace/workspace.ts';
 import type { Curator } from './curator.ts';

@@ -80,6 +80,14 @@ export class EpisodeStore {
     return this.database.get<{ type: string }>(sql, session)?.type === 'user';
   }
 
+  /** Whether a turn was open at some moment between these times. */
+  wasInTurn(session: string, from: number, to: number): boolean {
+    const sql = `SELECT type, at FROM events WHERE session = ? AND type IN ('user', 'turn_end') AND at < ?
+                 ORDER BY id DESC LIMIT 1`;
+    const last = this.database.get<{ type: string; at: number }>(sql, session, to);
+    return last !== undefined && (last.type === 'user' || last.at >= from);
+  }
+
   /** Whether each hunk that the user judged before their next message was kept. */
   verdictsOn({ session, turn }: EpisodeKey): boolean[] {
     const sql = `SELECT data ->> 'kept' AS kept FROM events WHERE session = @session AND id > @turn AND type = 'verdict' AND id < ${NEXT_TURN}`;

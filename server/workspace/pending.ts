@@ -47,13 +47,14 @@ export function settle({ base, text }: Pending, hunks: PendingHunk[], keep: bool
   return keep ? { base: result, text } : { base, text: result };
 }
 
-/** Keeps the hunks that a commit holds as the file does. */
-export function withoutCommitted(pending: Pending, committed: string | null): Pending {
-  if (committed === pending.text) return { base: committed, text: committed };
-  if (committed === null || pending.base === null || pending.text === null) return pending;
-  const uncommitted = hunksOf({ base: committed, text: pending.text });
+/** Keeps the hunks that a commit has brought in. One that only went back to the commit before still waits. */
+export function withoutCommitted(pending: Pending, before: string | null, after: string | null): Pending {
+  const { base, text } = pending;
+  if (base === null || text === null) return after === text ? { base: text, text } : pending;
   const touch = (a: PendingHunk, b: PendingHunk) =>
     a.line <= b.line + b.after.length && b.line <= a.line + a.after.length;
-  const held = hunksOf(pending).filter((hunk) => !uncommitted.some((other) => touch(hunk, other)));
-  return settle(pending, held, true);
+  const [wereOpen, areOpen] = [hunksOf({ base: before, text }), hunksOf({ base: after, text })];
+  const isAmong = (hunks: PendingHunk[], hunk: PendingHunk) => hunks.some((other) => touch(hunk, other));
+  const committed = hunksOf(pending).filter((hunk) => isAmong(wereOpen, hunk) && !isAmong(areOpen, hunk));
+  return committed.length > 0 ? settle(pending, committed, true) : pending;
 }

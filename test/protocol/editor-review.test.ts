@@ -224,3 +224,27 @@ test('what the model commits, or resets to the last commit, still waits', async 
 
   expect((await knack('changes')).files.map(({ name }) => name)).toEqual(['a.txt', 'b.txt']);
 });
+
+test("a later turn's commit and a pull are no verdicts, nor is a commit of other lines", async () => {
+  const { rig, knack, turn } = await reviewing({ 'a.txt': TEXT });
+  const waiting = async () => (await knack('changes')).files.map(({ name }) => name);
+  rig.write('a.txt', TEXT.replace('one', 'A day of work'));
+  await turn(shell('git checkout a.txt'));
+  await nextSecond();
+  rig.write('a.txt', TEXT.replace('six', 'SIX'));
+  rig.commit();
+  expect(await waiting()).toEqual(['a.txt']);
+  await knack('verdict', { keep: true });
+
+  await turn(edit('a.txt', 'two', 'TWO'));
+  await nextSecond();
+  await turn(shell('git -c user.name=a -c user.email=a@example.com commit -qam Mine'));
+  expect(await waiting()).toEqual(['a.txt']);
+  await knack('verdict', { keep: true });
+
+  await turn(edit('a.txt', 'four', 'FOUR'));
+  await nextSecond();
+  rig.git('add', 'a.txt');
+  rig.git('merge', '-q', rig.git('commit-tree', '-p', 'HEAD', '-m', 'Theirs', rig.git('write-tree').trim()).trim());
+  expect(await waiting()).toEqual(['a.txt']);
+});

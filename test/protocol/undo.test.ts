@@ -252,6 +252,24 @@ test('an undo on a branch without the change names its branch, and leaves it to 
   expect(await say('/undo')).toContain('No change to undo');
 });
 
+test('a new branch at the same commit hinders no rewind, and `knack undo` goes ahead on any branch', async () => {
+  const { rig, run, say } = await editing({ files: { 'a.txt': 'old\n' } });
+  rig.commit();
+  rig.git('branch', 'plain');
+  await run(edit('a.txt', 'old', 'new'));
+  await run(edit('a.txt', 'new', 'old'));
+  await sleep(1100);
+  rig.git('switch', '-qc', 'topic');
+  expect(await say('/rewind 1 both confirm')).not.toContain('Switch back');
+
+  await run(edit('a.txt', 'old', 'newer'));
+  rig.commit();
+  await sleep(1100);
+  rig.git('switch', '-q', 'plain');
+  const { code, stdout } = await rig.knack(['undo', '--json']);
+  expect([code, JSON.parse(stdout).status]).toEqual([0, 'done']);
+});
+
 test('an undo of a stashed change says so, and its advice works', async () => {
   const { rig, run, say } = await editing({ files: { 'a.txt': 'old\n' } });
   rig.commit();

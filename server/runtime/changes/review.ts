@@ -5,9 +5,10 @@ import type { Pending } from '../../store/reviews.ts';
 import type { Store } from '../../store/store.ts';
 import { assertWritable } from '../../workspace/disk.ts';
 import { Git } from '../../workspace/git.ts';
-import { committedBetween, headAt, reflogPath } from '../../workspace/git-changes.ts';
+import { type Committed, committedBetween } from '../../workspace/git-changes.ts';
 import type { Journal } from '../../workspace/journal.ts';
 import { followTo, hunksOf, type PendingHunk, settle, withoutCommitted } from '../../workspace/pending.ts';
+import { commitsSince, reflogPath } from '../../workspace/reflog.ts';
 import { isText, type Snapshot, stateOf, stateWith } from '../../workspace/snapshot.ts';
 import { hashOf, toPlain } from '../../workspace/text.ts';
 import type { OpenSession } from '../open-session.ts';
@@ -115,16 +116,17 @@ export class Review {
     return this.uncommitted(files);
   }
 
-  /** A commit is a verdict, unless it was made in the very turn that changed the file. */
+  /** A commit of the user's is a verdict. */
   private async uncommitted(files: OpenFile[]): Promise<OpenFile[]> {
     const { reviews } = this.store;
     const { id } = this.session;
     const lastEntries = new Map(files.map(({ real }) => [real, reviews.lastEntry(id, real)]));
     const committed = await this.committedSince(lastEntries).catch(() => undefined);
     return files.flatMap((file) => {
-      const bytes = committed?.get(file.real);
-      if (bytes === undefined) return file;
-      const pending = withoutCommitted(file.pending, bytes && toPlain(bytes.toString()));
+      const commit = committed?.get(file.real);
+      if (!commit) return file;
+      const textOf = (bytes: Buffer | null) => bytes && toPlain(bytes.toString());
+      const pending = withoutCommitted(file.pending, textOf(commit.before), textOf(commit.after));
       const isCurrent = this.isAtRest(file.real) && reviews.lastEntry(id, file.real) === lastEntries.get(file.real);
       if (isCurrent && pending.base !== file.pending.base) reviews.setMark(id, file.real, pending);
       const hunks = hunksOf(pending);
@@ -132,22 +134,21 @@ export class Review {
     });
   }
 
-  /** What HEAD holds of each file, where that has changed since the turn of its entry. Runs git only if HEAD has moved. */
-  private async committedSince(entries: Map<string, number | undefined>): Promise<Map<string, Buffer | null>> {
+  /** What the user has committed of each file since the turn of its entry. Runs git only if there are commits. */
+  private async committedSince(entries: Map<string, number | undefined>): Promise<Committed> {
     const { repository } = this.bench.workspace.project;
-    const committed = new Map<string, Buffer | null>();
+    const committed: Committed = new Map();
     const byTime = new Map<number, Set<string>>();
     for (const [real, entry] of entries) {
       const time = entry && this.store.changes.endedAt(entry);
       if (time) byTime.set(time, (byTime.get(time) ?? new Set<string>()).add(real));
     }
-    const head = byTime.size > 0 && headAt(repository, Number.POSITIVE_INFINITY);
+    const isUsers = (second: number) => !this.store.episodes.wasInTurn(this.session.id, second, second + 1000);
     for (const [time, paths] of byTime) {
-      const then = headAt(repository, time);
-      const git = head && head !== then && Git.find(await this.bench.shell.environment(), repository);
+      const commits = commitsSince(repository, time, isUsers);
+      const git = commits && Git.find(await this.bench.shell.environment(), repository);
       if (!git) continue;
-      for (const [path, bytes] of await committedBetween(git, repository, [then, head], paths))
-        committed.set(path, bytes);
+      for (const [path, sides] of await committedBetween(git, repository, commits, paths)) committed.set(path, sides);
     }
     return committed;
   }

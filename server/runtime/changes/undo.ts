@@ -3,7 +3,7 @@ import type { Change, ChangeStore, Entry, Gap } from '../../store/changes.ts';
 import { tryLock } from '../../store/lock.ts';
 import { removeEmptyFolders } from '../../workspace/disk.ts';
 import { keepDisplaced } from '../../workspace/displaced.ts';
-import { type BranchSwitch, switchSince } from '../../workspace/git-changes.ts';
+import { type BranchSwitch, switchSince } from '../../workspace/reflog.ts';
 import {
   type Conflict,
   type Direction,
@@ -56,6 +56,8 @@ export interface UndoOptions {
   skipConflicts?: boolean;
   /** An undo also takes back the later edits that are in its way. */
   force?: boolean;
+  /** Stops where the change lies on another branch, which would otherwise count as undone. */
+  heedsBranch?: boolean;
   /** Ties the undo to a rewind of the conversation, so that one redo brings back both. */
   at?: number;
 }
@@ -119,7 +121,8 @@ export class Undo {
     const force = direction === 'undo' && options.force === true;
     const { files, conflicts } = await planRestore(store, workspace, entries, { direction, force }, this.signal);
     const isAbsent = files.every((file) => actionOf(file) === 'unchanged' && file.left.length > 0);
-    const switched = direction === 'undo' && (isAbsent || conflicts.length > 0) ? this.switchAfter(entries) : undefined;
+    const isHindered = (isAbsent && options.heedsBranch) || conflicts.length > 0;
+    const switched = direction === 'undo' && isHindered ? this.switchAfter(entries) : undefined;
     const status = statusOf(changes, conflicts.length > 0 || switched !== undefined, options);
     const copies =
       status === 'done' ? keepDisplaced(this.runtime.home, workspace.project.repository, files) : undefined;

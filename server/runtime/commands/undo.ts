@@ -21,7 +21,11 @@ const wordsOf = (argument: string) => argument.toLowerCase().split(/\s+/).filter
 const undoIn = ({ session, bench, signal }: UndoContext) => new Undo(session.runtime, bench.workspace, signal);
 const historyOf = ({ session }: UndoContext) => session.runtime.store.changes.ofSession(session.id);
 
-const optionsIn = (words: string[]) => ({ skipConflicts: words.includes('skip'), force: words.includes('force') });
+const optionsIn = (words: string[]) => ({
+  skipConflicts: words.includes('skip'),
+  force: words.includes('force'),
+  heedsBranch: true,
+});
 
 function waysOn(command: string, { force }: UndoOptions): WaysOn {
   return force ? { skip: `${command} force skip` } : { skip: `${command} skip`, force: `${command} force` };

@@ -4,7 +4,7 @@ import type { InstructionNews, Instructions } from '../../agent/instructions.ts'
 import { describeMode, systemPrompt } from '../../agent/prompt.ts';
 import type { Memory } from '../../memory/memory.ts';
 import type { InstructionSource, ToolCard, ToolSpec } from '../../store/events.ts';
-import { branchOf } from '../../workspace/git-changes.ts';
+import { branchOf } from '../../workspace/reflog.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import type { OpenSession } from '../open-session.ts';
 
@@ -84,7 +84,7 @@ export class Briefing {
   }
 
   endTurn(): void {
-    this.branch = branchOf(this.session.project.repository);
+    this.branch = branchOf(this.session.project.repository) ?? this.branch;
   }
 
   update(): void {
