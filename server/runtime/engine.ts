@@ -126,6 +126,7 @@ export class Engine {
   async answer(given: Part[], controller: AbortController): Promise<StopReason> {
     clearTimeout(this.idle);
     this.saves.pause();
+    this.bench.recall.pause();
     try {
       this.tellOfDamage();
       await this.learning.pause();

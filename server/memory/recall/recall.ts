@@ -12,6 +12,7 @@ const INCOMPLETE = '[The index is still catching up, so this may be incomplete.]
 export class ProjectRecall {
   private opened: ProjectIndex | undefined;
   private timer: NodeJS.Timeout | undefined;
+  private isPaused = false;
   private isClosed = false;
 
   constructor(private readonly parts: RecallParts) {}
@@ -24,13 +25,20 @@ export class ProjectRecall {
     return `${text}\n\n${INCOMPLETE}`;
   }
 
+  /** During a turn, a backlog would slow each step. */
+  pause(): void {
+    this.isPaused = true;
+  }
+
   /** Indexes what is new, in the background. Called when a session has warmed up, and after each turn. */
   catchUpSoon(): void {
+    this.isPaused = false;
     if (this.timer || !this.isOn) return;
     this.timer = setTimeout(async () => {
       this.timer = undefined;
       try {
-        if (this.isOn) await (await this.open()).catchUp(() => this.isOn);
+        const isWanted = () => this.isOn && !this.isPaused;
+        if (isWanted()) await (await this.open()).catchUp(isWanted);
       } catch {
         // Whatever fails here fails again, visibly, at the next search.
       }
