@@ -185,11 +185,13 @@ export class CommandRunner implements CheckHost {
   }
 
   async warm(): Promise<void> {
-    await this.survey.readAhead();
-    if (this.isClosed || this.survey.folderCount < FOLDERS_WORTH_WATCHING) return;
-    await this.tree.hold(this);
+    let watching: Promise<void> | undefined;
+    await this.survey.readAhead((folders) => {
+      if (folders >= FOLDERS_WORTH_WATCHING && !this.isClosed) watching ??= this.tree.hold(this);
+    });
+    await watching;
     // The watcher tells only what changes after a walk.
-    if (this.tree.isRunning) this.survey.take();
+    if (watching && this.tree.isRunning) this.survey.take();
   }
 
   /** Surveys the repository, and learns the values in its secret files and the user's. */

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { settledStamp } from './stamp.ts';
 
 const MAX_FOLDERS = 50_000;
-const FOLDERS_PER_SLICE = 50;
+const FOLDERS_PER_SLICE = 200;
 /** What marks a folder of packages or build output: nobody keeps secrets there, and certificates look like them. */
 export const GENERATED_MARKS = new Set(['CACHEDIR.TAG', 'pyvenv.cfg', 'conda-meta']);
 export const UNSURVEYED = ['.git', 'node_modules'];
@@ -54,15 +54,15 @@ export class Survey {
     return (this.findings ?? this.take()).isComplete;
   }
 
-  get folderCount(): number {
-    return this.listings.size;
-  }
-
-  /** Reads the folders at leisure, so that the first walk only has to check them. It keeps no process alive. */
-  async readAhead(): Promise<void> {
+  /**
+   * Reads the folders at leisure, so that the first walk only has to check them, and tells how many it has found so far.
+   * It keeps no process alive.
+   */
+  async readAhead(onFound?: (folders: number) => void): Promise<void> {
     const queue = [this.root];
     for (const [number, folder] of queue.entries()) {
       if (number % FOLDERS_PER_SLICE === 0) await sleep(1, undefined, { ref: false });
+      onFound?.(Math.max(queue.length, this.listings.size));
       if (this.findings || number === MAX_FOLDERS) return;
       const listing = this.list(folder);
       this.listings.set(folder, listing);
