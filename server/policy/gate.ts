@@ -57,7 +57,8 @@ export class TurnApprovals {
 
 export interface GateOptions {
   /** Read at each request, so that a change of mode applies in mid-turn. */
-  rules(): Rules;
+  rules(): Omit<Rules, 'grants'>;
+  grants(): Grant[];
   remember(grant: Grant): void;
   audit(entry: Omit<AuditEntry, 'project' | 'session'>): void;
   /** Absent where nobody can answer. */
@@ -125,7 +126,9 @@ export class Gate {
 
   private judge(access: Access): Judgement {
     const current = this.options.rules();
-    const rules = { ...current, grants: [...current.grants, ...this.options.turn.grants] };
+    // Most calls are such reads, and the grants come from the database.
+    if (access.kind === 'read' && !current.territory.readConcern(access.target)) return { decision: 'allow' };
+    const rules = { ...current, grants: [...this.options.grants(), ...this.options.turn.grants] };
     if (access.kind === 'read') return judgeRead(rules, access.target);
     if (access.kind === 'write') return judgeWrites(rules, access.targets);
     if (access.kind === 'service') return access.judge(rules);

@@ -147,7 +147,8 @@ export class Workbench {
     );
     this.learnKeys();
     return new Gate({
-      rules: () => ({ mode: worker.mode, territory, grants: [...allowed, ...grants.list(project)] }),
+      rules: () => ({ mode: worker.mode, territory }),
+      grants: () => [...allowed, ...grants.list(project)],
       remember: (grant) => grants.add(project, grant),
       audit: ({ subject, detail, ...entry }) =>
         audit.add({
