@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { type Agent, request as httpRequest, type IncomingMessage } from 'node:http';
 import { Readable } from 'node:stream';
 import { BUILTIN_URL, builtinEndpoint } from './builtin/provider.ts';
@@ -29,23 +30,18 @@ async function proxyAgentFor(url: URL): Promise<Agent | undefined> {
 
 async function send(url: URL, init: RequestInit, headers: Iterable<[string, string]>): Promise<IncomingMessage> {
   const request = url.protocol === 'https:' ? (await import('node:https')).request : httpRequest;
-  const { method, body, signal } = init;
-  const agent = await proxyAgentFor(url);
-  signal?.throwIfAborted();
-  const outgoing = request(url, { method, headers: Object.fromEntries(headers), agent });
+  const options = {
+    method: init.method,
+    headers: Object.fromEntries(headers),
+    signal: init.signal ?? undefined,
+    agent: await proxyAgentFor(url),
+  };
+  // Errors after the headers reach the reader through the body.
+  const outgoing = request(url, options).on('error', ignore);
   // A cancel in the moment that a reply ends fails the socket after Node has taken its own listener off.
   outgoing.on('socket', (socket) => socket.off('error', ignore).on('error', ignore));
-  return new Promise((resolve, reject) => {
-    // Node's own `signal` has no effect until the request has a socket, which a stuck proxy never gives it.
-    function cancel(): void {
-      outgoing.destroy(signal?.reason);
-      reject(signal?.reason);
-    }
-    signal?.addEventListener('abort', cancel);
-    outgoing.on('close', () => signal?.removeEventListener('abort', cancel));
-    // Errors after the headers reach the reader through the body.
-    outgoing.on('error', reject).on('response', resolve).end(body);
-  });
+  // A request ignores its signal until it has a socket, which a stuck proxy never gives it.
+  return (await once(outgoing.end(init.body), 'response', { signal: options.signal }))[0];
 }
 
 /**
