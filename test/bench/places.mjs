@@ -59,7 +59,7 @@ export async function project(files = WORK_FILES) {
   });
   const cwd = join(folder, 'project');
   git(cwd, 'checkout', '-q', '--', 'work');
-  rmSync(join(cwd, '.scratch'), { recursive: true, force: true });
+  for (const name of ['.scratch', 'work/note.txt']) rmSync(join(cwd, name), { recursive: true, force: true });
   put(join(cwd, '.env'), 'API_TOKEN=4f9a1c77e2b04d35\n');
   return cwd;
 }
