@@ -1,4 +1,4 @@
-// Some libraries are changed as they are bundled, for Knack's start and idle memory. Their versions are pinned, and a
+// Some libraries are changed as they are bundled, for Knack's speed and idle memory. Their versions are pinned, and a
 // change that no longer fits fails the build.
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
