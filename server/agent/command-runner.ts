@@ -61,11 +61,10 @@ export class CommandRunner implements CheckHost {
   private isClosed = false;
 
   constructor(private readonly parts: CommandParts) {
-    const { project, territory, shell } = parts;
+    const { territory } = parts;
     const { repository: root, output: scratch } = territory;
-    const findGit = async () => Git.find(await shell.environment(), project.repository);
     this.tree = TreeWatch.of(root);
-    this.baselines = new BaselineKeeper({ root, tree: this.tree, scratch, findGit });
+    this.baselines = new BaselineKeeper({ root, tree: this.tree, scratch, findGit: () => this.findGit() });
     this.survey = new Survey(root, (path) => territory.isSecret(path), this.tree.reader());
     this.places = new Places({ ...parts, survey: this.survey });
     this.clearance = new Clearance({ ...parts, survey: this.survey, places: this.places });
@@ -118,7 +117,7 @@ export class CommandRunner implements CheckHost {
 
   /** For a program that runs outside `start`, such as a hook, so that its changes can be undone like a command's. */
   async watchChanges(command: string, journal: Journal): Promise<CommandWatch> {
-    const { project, territory, shell } = this.parts;
+    const { project, territory } = this.parts;
     return CommandWatch.start({
       command,
       journal,
@@ -126,7 +125,7 @@ export class CommandRunner implements CheckHost {
       scratch: territory.output,
       baselines: this.baselines,
       repositories: this.lookForSecrets().repositories,
-      git: Git.find(await shell.environment(), project.repository),
+      git: await this.findGit(),
     });
   }
 
@@ -200,6 +199,10 @@ export class CommandRunner implements CheckHost {
     const secrets = [...findings.secrets, ...(this.parts.origin?.lookForSecrets().secrets ?? [])];
     this.parts.secrets.learnFiles([...secrets, ...credentialFilesIn(homedir())]);
     return { ...findings, secrets };
+  }
+
+  private async findGit(): Promise<Git | undefined> {
+    return Git.find(await this.parts.shell.environment(), this.parts.project.repository);
   }
 
   private async layout({ isCheck }: CommandRequest, git: Git | undefined, findings: Findings): Promise<Layout> {

@@ -1,7 +1,16 @@
-import { type Stats, statSync } from 'node:fs';
+import { lstatSync, type Stats, statSync } from 'node:fs';
 
 /** What changed this recently could change again without its time showing it. */
 const SETTLED_MS = 1000;
+
+/** Of a link itself. Undefined for whatever cannot be looked at. */
+export function statsAt(path: string): Stats | undefined {
+  try {
+    return lstatSync(path);
+  } catch {
+    return undefined;
+  }
+}
 
 /** Changes when the file or folder does, as far as the clock of its disk can tell. */
 export const stampOf = ({ ino, size, ctimeMs }: Stats) => `${ino} ${size} ${ctimeMs}`;

@@ -1,6 +1,5 @@
-import { lstatSync } from 'node:fs';
 import { isInside } from '../policy/paths.ts';
-import { stampOf } from '../policy/stamp.ts';
+import { stampOf, statsAt } from '../policy/stamp.ts';
 import type { FileState, Gap } from '../store/changes.ts';
 import type { BaselineKeeper } from './baseline-keeper.ts';
 import { MAX_EDIT_BYTES, newFileMode, readState, withExecutable } from './disk.ts';
@@ -16,11 +15,8 @@ const MAX_REPOSITORIES = 20;
 
 /** Tells whether a file that was not read has changed. */
 function stampAt(path: string): string {
-  try {
-    return stampOf(lstatSync(path));
-  } catch {
-    return '';
-  }
+  const stats = statsAt(path);
+  return stats ? stampOf(stats) : '';
 }
 
 /** git records only whether a file is executable. */

@@ -3,6 +3,7 @@ import { expandTilde } from '../config/home.ts';
 import { displayPath } from '../policy/paths.ts';
 import { statIfExists } from './disk.ts';
 import type { Git } from './git.ts';
+import { indexOf } from './index-facts.ts';
 import { gitFolderOf } from './project.ts';
 
 /** What the sandbox must know of a repository. git is asked again only when its files have changed. */
@@ -12,7 +13,7 @@ export class GitControls {
 
   /** Those of these files that git tracks. */
   async trackedAmong(git: Git | undefined, repository: string, paths: string[]): Promise<string[]> {
-    const index = statIfExists(resolve(gitFolderOf(repository), 'index'));
+    const index = statIfExists(indexOf(repository));
     if (!git || !index || paths.length === 0) return [];
     const stamp = [index.ctimeMs, ...paths].join();
     if (stamp !== this.tracked.stamp) {

@@ -1,7 +1,7 @@
 // In a large repository git compares the working tree once for a turn, and the watcher tells the rest to each command.
 // Linux does not report a write through a memory map or a hard link, so git compares again when the turn ends.
-import { lstatSync, type Stats } from 'node:fs';
 import { dirname } from 'node:path';
+import { statsAt } from '../policy/stamp.ts';
 import type { TreeChanges } from '../policy/survey.ts';
 import type { IndexEntries, IndexEntry } from './index-entries.ts';
 import { IndexFacts, indexOf, versionOf } from './index-facts.ts';
@@ -96,7 +96,7 @@ export class TurnBaseline {
       await this.catchUp();
       await this.attribute(paths.flatMap((path) => this.entries.at(path) ?? []));
     } catch {
-      for (const { late } of this.runs) late.unknown();
+      this.giveUpRuns();
     }
   }
 
@@ -106,10 +106,12 @@ export class TurnBaseline {
 
   private async settleRuns(): Promise<void> {
     if (this.runs.length === 0) return;
-    await this.reconcile().catch(() => {
-      for (const { late } of this.runs) late.unknown();
-    });
+    await this.reconcile().catch(() => this.giveUpRuns());
     this.runs.length = 0;
+  }
+
+  private giveUpRuns(): void {
+    for (const { late } of this.runs) late.unknown();
   }
 
   private async catchUp(): Promise<void> {
@@ -177,12 +179,4 @@ function readerFromNow(tree: TreeWatch): () => TreeChanges | undefined {
   const changes = tree.reader();
   changes();
   return changes;
-}
-
-function statsAt(path: string): Stats | undefined {
-  try {
-    return lstatSync(path);
-  } catch {
-    return undefined;
-  }
 }

@@ -13,6 +13,7 @@ const shared = (skills) =>
       text,
     ]),
   );
+const listedTo = (editor) => editor.since().of('available_commands_update').at(-1)?.availableCommands ?? [];
 const lastMessage = ({ model }) => model.requests.at(-1).messages.at(-1).content;
 const offered = (rig) => lastMessage(rig).match(/(?<=^- )[\w-]+/gm) ?? [];
 
@@ -104,12 +105,7 @@ test('the workspace wins a clash, and follows a link out, only once it is truste
 test('each skill is a slash command, picked up live, and none shadows a built-in one', async () => {
   const rig = await createRig();
   const editor = await rig.open();
-  const commands = () =>
-    editor
-      .since()
-      .of('available_commands_update')
-      .at(-1)
-      ?.availableCommands.map(({ name }) => name) ?? [];
+  const commands = () => listedTo(editor).map(({ name }) => name);
   await expect.poll(commands).toContain('help');
   const save = () => {
     rig.write('.agents/skills/help/SKILL.md', skillText('help', 'x'));
@@ -135,12 +131,7 @@ test('in a large library, edits by hand count too: watched, through a link, and 
   mkdirSync(join(rig.home, 'skills'), { recursive: true });
   symlinkSync(join(rig.user, 'dotfiles'), join(rig.home, 'skills/linked'));
   const editor = await rig.open();
-  const described = () =>
-    editor
-      .since()
-      .of('available_commands_update')
-      .at(-1)
-      ?.availableCommands.map(({ description }) => description) ?? [];
+  const described = () => listedTo(editor).map(({ description }) => description);
   await expect.poll(described).toContain('x');
   await editor.prompt('Hello');
 

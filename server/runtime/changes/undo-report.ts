@@ -106,13 +106,14 @@ function describeFile({ path, action, forced, overwritten, command }: FileOutcom
 function describeFiles(files: FileOutcome[]): string[] {
   const isPlain = ({ action, forced, overwritten, command }: FileOutcome) =>
     action === 'restored' && !forced && !overwritten && !command;
-  const spared = files.filter(isPlain).slice(PLAIN_FILES_SHOWN);
+  const plain = files.filter(isPlain);
+  const spared = plain.slice(PLAIN_FILES_SHOWN);
   if (spared.length < 2) return atMost(FILES_SHOWN, files.map(describeFile), more);
   const loses = ({ forced, overwritten }: FileOutcome) => Number(Boolean(forced || overwritten));
   const notable = files.filter((file) => !isPlain(file)).sort((a, b) => loses(b) - loses(a));
   return [
     ...atMost(FILES_SHOWN, notable.map(describeFile), more),
-    ...files.filter(isPlain).slice(0, PLAIN_FILES_SHOWN).map(describeFile),
+    ...plain.slice(0, PLAIN_FILES_SHOWN).map(describeFile),
     `- and ${spared.length} more restored, of ${files.length} files in all`,
   ];
 }
