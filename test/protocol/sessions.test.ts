@@ -1,5 +1,6 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import Sqlite from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { ZED } from '../support/editor.ts';
 import { call, latch } from '../support/model.ts';
@@ -171,6 +172,11 @@ test('once a long turn is over, state.db itself holds it, without its write-ahea
     ...Array.from({ length: 28 }, (_, index) => call('read', { path: 'a.txt', offset: index + 1 })),
     'Quokka.',
   );
+  // A checkpoint within the turn, after the warm-up or SQLite's own, would leave too little for one after it.
+  await expect.poll(() => existsSync(join(rig.home, 'skills'))).toBe(true);
+  const database = new Sqlite(join(rig.home, 'state.db'));
+  database.pragma('wal_checkpoint(TRUNCATE)');
+  database.close();
   await editor.prompt('Read it');
   await expect.poll(() => readFileSync(join(rig.home, 'state.db')).includes('Quokka.')).toBe(true);
 });
