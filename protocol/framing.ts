@@ -32,11 +32,14 @@ const isId = (value: unknown): value is Id => value === null || typeof value ===
  */
 const innerId = (id: Id) => JSON.stringify(id);
 
+/** `isAwaited` marks a request: the work stands still until the other side has seen it. */
+export type LineSink = (line: string, isAwaited: boolean) => void;
+
 export class LineWriter extends AbstractMessageWriter implements MessageWriter {
   /** Hears each reply once it is written. */
   onReplied: (() => void) | undefined;
 
-  constructor(private readonly writeLine: (line: string) => void) {
+  constructor(private readonly writeLine: LineSink) {
     super();
   }
 
@@ -56,7 +59,7 @@ export class LineWriter extends AbstractMessageWriter implements MessageWriter {
   end(): void {}
 
   private send(frame: Frame): void {
-    this.writeLine(`${JSON.stringify({ jsonrpc: '2.0', ...frame })}\n`);
+    this.writeLine(`${JSON.stringify({ jsonrpc: '2.0', ...frame })}\n`, 'id' in frame && 'method' in frame);
   }
 }
 

@@ -2,7 +2,7 @@ import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createMessageConnection, ErrorCodes, ResponseError } from 'vscode-jsonrpc/node';
 import { NEEDS_SETUP, NOT_FOUND } from '../../protocol/error-codes.ts';
-import { LineReader, LineWriter } from '../../protocol/framing.ts';
+import { LineReader, type LineSink, LineWriter } from '../../protocol/framing.ts';
 import { type ErrorKind, KnackError, messageOf } from '../config/errors.ts';
 import type { Environment } from '../config/home.ts';
 import { JOBS } from '../jobs/extension.ts';
@@ -75,7 +75,7 @@ export class AcpServer {
   private readonly background: Background;
   private unanswered = 0;
 
-  constructor(input: Readable, writeLine: (line: string) => void, env: Environment) {
+  constructor(input: Readable, writeLine: LineSink, env: Environment) {
     const writer = new LineWriter(writeLine);
     const reader = new LineReader(input, writer);
     reader.onRequest = () => this.unanswered++;

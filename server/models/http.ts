@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import { type Agent, request as httpRequest, type IncomingMessage } from 'node:http';
 import { Readable } from 'node:stream';
 import { BUILTIN_URL, builtinEndpoint } from './builtin/provider.ts';
@@ -18,9 +17,7 @@ const BODILESS = new Set([204, 205, 304]);
 const ignore = () => {};
 const proxyAgents = new Map<string, Agent>();
 
-async function proxyAgentFor(url: URL): Promise<Agent | undefined> {
-  const proxy = proxyFor(url, process.env);
-  if (!proxy) return undefined;
+async function proxyAgentFor(url: URL, proxy: string): Promise<Agent | undefined> {
   const { HttpProxyAgent, HttpsProxyAgent } = await import('./proxy-agents.ts');
   const ProxyAgent = url.protocol === 'https:' ? HttpsProxyAgent : HttpProxyAgent;
   const key = `${url.protocol} ${proxy}`;
@@ -29,19 +26,27 @@ async function proxyAgentFor(url: URL): Promise<Agent | undefined> {
 }
 
 async function send(url: URL, init: RequestInit, headers: Iterable<[string, string]>): Promise<IncomingMessage> {
+  const { method, body, signal } = init;
   const request = url.protocol === 'https:' ? (await import('node:https')).request : httpRequest;
-  const options = {
-    method: init.method,
-    headers: Object.fromEntries(headers),
-    signal: init.signal ?? undefined,
-    agent: await proxyAgentFor(url),
-  };
-  // Errors after the headers reach the reader through the body.
-  const outgoing = request(url, options).on('error', ignore);
-  // A cancel in the moment that a reply ends fails the socket after Node has taken its own listener off.
-  outgoing.on('socket', (socket) => socket.off('error', ignore).on('error', ignore));
-  // A request ignores its signal until it has a socket, which a stuck proxy never gives it.
-  return (await once(outgoing.end(init.body), 'response', { signal: options.signal }))[0];
+  const proxy = proxyFor(url, process.env);
+  const agent = proxy ? await proxyAgentFor(url, proxy) : undefined;
+  signal?.throwIfAborted();
+  return new Promise((resolve, reject) => {
+    const outgoing = request(url, { method, headers: Object.fromEntries(headers), agent }, resolve);
+    // Node's own `signal` has no effect until the request has a socket, which a stuck proxy never gives it.
+    const abort = () => {
+      reject(signal?.reason);
+      outgoing.destroy();
+    };
+    signal?.addEventListener('abort', abort);
+    outgoing
+      // Errors after the headers reach the reader through the body.
+      .on('error', reject)
+      // A cancel in the moment that a reply ends fails the socket after Node has taken its own listener off.
+      .on('socket', (socket) => socket.off('error', ignore).on('error', ignore))
+      .on('close', () => signal?.removeEventListener('abort', abort))
+      .end(body);
+  });
 }
 
 /**

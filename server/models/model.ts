@@ -149,8 +149,8 @@ export class Model {
     const reply = new this.wire.Builder(listener, markup);
     const estimate = { input: estimateRequest(request), cached: 0, output: 0 };
     const row = this.store.usage.open({ ...label, provider, model }, this.price(estimate, true));
-    const silence = new SilenceWatch(options.idleSeconds, (text) => listener.notice(text));
-    const signal = AbortSignal.any([options.signal, silence.signal]);
+    const silence = new SilenceWatch(options.signal, options.idleSeconds, (text) => listener.notice(text));
+    const { signal } = silence;
     let accepted = false;
     try {
       const response = await this.wire.post(this.encode(request, this.quirks), signal);

@@ -4,7 +4,25 @@ import { apiFetch } from './api-fetch.ts';
 import { LONGEST_TIMER_MS, withoutHeadersIn } from './http.ts';
 import type { Endpoint } from './providers.ts';
 
+type BuiltRequest = Awaited<ReturnType<OpenAI['buildRequest']>>;
+
 class CompatibleClient extends OpenAI {
+  private readonly heads = new Map<string, BuiltRequest>();
+
+  /** Each step posts to the same address with the same headers, so the SDK works those out once. */
+  override async buildRequest(options: Parameters<OpenAI['buildRequest']>[0]): Promise<BuiltRequest> {
+    const { method, path, body, signal } = options;
+    if (method !== 'post') return super.buildRequest(options);
+    const head = this.heads.get(path) ?? (await super.buildRequest({ ...options, body: {}, signal: undefined }));
+    this.heads.set(path, head);
+    return { ...head, req: { ...head.req, body: Buffer.from(JSON.stringify(body)), signal } };
+  }
+
+  /** Knack keeps its own time limits, so a request needs neither the SDK's timer nor a second signal. */
+  override fetchWithTimeout(url: string | URL | Request, init: RequestInit = {}): Promise<Response> {
+    return apiFetch(url, { ...init, method: init.method?.toUpperCase() });
+  }
+
   /** The SDK keeps only the `error` field of a body, and Mistral, Gemini and vLLM put the reason elsewhere. */
   protected override makeStatusError(
     status: number,

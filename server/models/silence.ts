@@ -3,13 +3,23 @@ import { ModelFailure } from './failures.ts';
 const FIRST_REPORT_SECONDS = 15;
 const REPORT_EVERY_SECONDS = 60;
 
-/** Tells the user about a silent model, and gives up only at the idle limit. */
+/**
+ * Tells the user about a silent model, and gives up only at the idle limit. Its signal also follows the caller's:
+ * `AbortSignal.any` is slow, and Node 20 never frees such a signal while it has a listener.
+ */
 export class SilenceWatch {
   private readonly controller = new AbortController();
   private readonly timer: NodeJS.Timeout;
   private seconds = 0;
+  private readonly follow = () => this.controller.abort(this.caller.reason);
 
-  constructor(limitSeconds: number, report: (text: string) => void) {
+  constructor(
+    private readonly caller: AbortSignal,
+    limitSeconds: number,
+    report: (text: string) => void,
+  ) {
+    if (caller.aborted) this.follow();
+    caller.addEventListener('abort', this.follow);
     // Counting ticks, not reading the clock, keeps a laptop's sleep from counting as silence.
     this.timer = setInterval(() => {
       this.seconds++;
@@ -32,5 +42,6 @@ export class SilenceWatch {
 
   stop(): void {
     clearInterval(this.timer);
+    this.caller.removeEventListener('abort', this.follow);
   }
 }

@@ -1,4 +1,3 @@
-import { randomInt } from 'node:crypto';
 import { jsonExcess } from '../../protocol/json-limits.ts';
 import { isRecord, parseJson } from '../config/validate.ts';
 import type { ToolCall } from '../store/events.ts';
@@ -23,9 +22,9 @@ export function assertFewCalls({ length }: RawCall[]): void {
 
 const ID_CHARS = 'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789';
 
-/** Nine letters and digits is the one form that every provider takes. */
+/** Nine letters and digits is the one form that every provider takes. It has to be unique, not secret. */
 export function newCallId(): string {
-  return Array.from({ length: 9 }, () => ID_CHARS[randomInt(ID_CHARS.length)]).join('');
+  return Array.from({ length: 9 }, () => ID_CHARS[Math.floor(Math.random() * ID_CHARS.length)]).join('');
 }
 
 /** Arguments are never repaired: a repair would close a cut-off file as if it were whole. */

@@ -6,7 +6,7 @@ test('the idle limit counts from the last sign of life, and the user hears of th
   vi.useFakeTimers();
   onTestFinished(() => vi.useRealTimers());
   const reports = [];
-  const watch = new SilenceWatch(900, (text) => reports.push(text));
+  const watch = new SilenceWatch(new AbortController().signal, 900, (text) => reports.push(text));
 
   vi.advanceTimersByTime(600_000);
   expect(reports).toHaveLength(11);
