@@ -24,4 +24,3 @@ export function groupOf(id, graph) {
 }
 
 export const isGroup = (chunkName) => chunkName.split('_').every((name) => name in WAITED_FOR);
-export const isNeededAtStart = (groupName) => /acp|lsp|yaml/.test(groupName);

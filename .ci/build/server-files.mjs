@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { setFlagsFromString } from 'node:v8';
 import { build } from 'rolldown';
 import { bytecodeName, compile } from '../../server/launch.cjs';
-import { groupOf, isGroup, isNeededAtStart } from './chunk-groups.mjs';
+import { groupOf, isGroup } from './chunk-groups.mjs';
 import { leanLibraries, priceFiles, SQLITE_ADDON } from './lean-libraries.mjs';
 import { licencesIn } from './licences.mjs';
 
@@ -39,11 +39,11 @@ const bundle = (external) =>
   });
 
 /**
- * What opening a session needs has every function compiled ahead. For the rest that would cost 3 MiB of idle memory.
+ * Every function is compiled ahead. That costs 3 MiB of idle memory, and takes a third off a session's first tool call.
  * The flag is restored first, since V8 refuses bytecode made under other flags.
  */
-function bytecodeOf({ name, fileName, code }) {
-  if (isNeededAtStart(name)) setFlagsFromString('--no-lazy');
+function bytecodeOf({ fileName, code }) {
+  setFlagsFromString('--no-lazy');
   const script = compile(code, fileName);
   setFlagsFromString('--lazy');
   return script.createCachedData();

@@ -10,7 +10,7 @@ import type { Part, StopReason } from '../store/events.ts';
 import { SessionClient } from './client.ts';
 import { commandList, configOptions, type Listed } from './options.ts';
 import type { Capabilities } from './params.ts';
-import { tuneForSteps } from './tuning.ts';
+import { warmAndTune } from './tuning.ts';
 import { UpdateTranslator } from './updates.ts';
 
 const PAGE_SIZE = 50;
@@ -154,7 +154,7 @@ export class AcpSessions {
     const greeting = setTimeout(() => {
       entry.isGreeted = true;
       client.send([commandList(entry.skills)]);
-      void session.warm().then(tuneForSteps);
+      void warmAndTune(session);
     }, GREETING_DELAY_MS);
     const entry: Entry = { session, client, greeting, isGreeted: false, hasPrompted: false, mcpServers, skills: [] };
     this.open.set(session.id, entry);

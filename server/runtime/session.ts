@@ -107,9 +107,12 @@ export class Session implements OpenSession {
   }
 
   /** Loads what the first prompt needs. Whatever fails here fails again, visibly, at that prompt. */
-  warm(): Promise<void> {
+  warm(onLoaded?: () => void): Promise<void> {
     return this.loadEngine()
-      .then((engine) => engine.warm())
+      .then((engine) => {
+        onLoaded?.();
+        return engine.warm();
+      })
       .catch(() => {});
   }
 
