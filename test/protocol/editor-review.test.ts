@@ -166,6 +166,28 @@ test('a file that the user has put back or undone stays out of the review when t
   expect((await knack('changes')).files).toEqual([]);
 });
 
+test('what a stash or a checkout took away waits again when it is back, apart from what was kept', async () => {
+  const edits = [edit('a.txt', 'one', 'un'), edit('a.txt', 'four', 'quatre'), write('new.txt', 'New\n')];
+  const { rig, knack, onHunk } = await reviewing({ 'a.txt': TEXT }, ...edits);
+  const listed = async () => (await knack('changes')).files.map(({ name }) => name);
+  await onHunk('a.txt', 0, true);
+  rig.write('a.txt', rig.read('a.txt').replace('six', 'my own'));
+  expect(await listed()).toEqual(['a.txt', 'new.txt']);
+
+  rig.git('stash', '-qu');
+  expect(await listed()).toEqual([]);
+  rig.git('stash', 'pop', '-q');
+  expect(await listed()).toEqual(['a.txt', 'new.txt']);
+
+  await knack('verdict', { keep: true, path: rig.path('new.txt') });
+  await knack('verdict', { keep: false });
+  expect(rig.read('a.txt')).toBe(TEXT.replace('one', 'un').replace('six', 'my own'));
+  rig.git('stash', '-qu');
+  expect(await listed()).toEqual([]);
+  rig.git('stash', 'pop', '-q');
+  expect(await listed()).toEqual([]);
+});
+
 test('a recipe that came from rejected edits is dropped', async () => {
   const rename = (name) => edit(name, 'log.warn(', 'log.warning(');
   const files = Object.fromEntries(['a', 'b', 'c'].map((name) => [`${name}.js`, `log.warn(${name});\n`]));

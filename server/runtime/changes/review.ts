@@ -13,6 +13,7 @@ import { isText, type Snapshot, stateOf, stateWith } from '../../workspace/snaps
 import { hashOf, toPlain } from '../../workspace/text.ts';
 import type { OpenSession } from '../open-session.ts';
 import type { Workbench } from '../workbench.ts';
+import { type ShownFiles, shownIn } from './shown-files.ts';
 import { REJECTION } from './undo-report.ts';
 
 const STORED_CHARS = 4000;
@@ -54,6 +55,7 @@ export function reopenRejected({ changes, reviews }: Store, undone: Change[], en
 /** What a session has changed and the user has not yet kept or rejected. Files that are not text are left to undo. */
 export class Review {
   private readonly store: Store;
+  private readonly shown: ShownFiles;
 
   constructor(
     private readonly session: OpenSession,
@@ -61,6 +63,7 @@ export class Review {
     private readonly signal: AbortSignal,
   ) {
     this.store = session.runtime.store;
+    this.shown = shownIn(session);
   }
 
   get reflog(): string {
@@ -96,6 +99,7 @@ export class Review {
       const settled = settle(file.pending, hunks, keep);
       if (!keep) await this.write(file, settled.text, journal);
       this.store.reviews.setMark(this.session.id, file.real, settled);
+      this.shown.forget(file.real);
       const told = this.record(file, hunks, keep);
       if (keep) continue;
       rejected.push(...told);
@@ -106,14 +110,34 @@ export class Review {
 
   private async openFiles(path?: string): Promise<OpenFile[]> {
     const wanted = path && this.bench.workspace.target(path).real;
+    const { reviews } = this.store;
+    const { id } = this.session;
+    if (!wanted) await this.reopenReturned();
     const files: OpenFile[] = [];
-    for (const real of this.store.reviews.openPaths(this.session.id)) {
+    for (const real of reviews.openPaths(id)) {
       const file = !wanted || real === wanted ? await this.open(real) : undefined;
       if (file && file.hunks.length > 0) files.push(file);
-      // Once the user has put a file back, whatever they do to it next is their own.
-      else if (file && this.isAtRest(real)) this.store.reviews.setMark(this.session.id, real, file.pending);
+      else if (file && this.isAtRest(real)) {
+        // Once the user has put a file back, whatever they do to it next is their own.
+        reviews.setMark(id, real, file.pending);
+        this.shown.wasPutBack(real);
+      }
     }
-    return this.uncommitted(files);
+    const waiting = await this.uncommitted(files);
+    for (const { real } of files) this.shown.forget(real);
+    for (const { real, pending } of waiting) this.shown.saw(real, { pending, entry: reviews.lastEntry(id, real) });
+    return waiting;
+  }
+
+  private async reopenReturned(): Promise<void> {
+    const { reviews } = this.store;
+    const { workspace } = this.bench;
+    for (const [real, { pending, entry }] of this.shown.away) {
+      const snapshot = await workspace.snapshot(workspace.targetAt(real), this.signal).catch(() => undefined);
+      if (reviews.lastEntry(this.session.id, real) !== entry) this.shown.forget(real);
+      else if (snapshot?.text === pending.text && this.shown.away.has(real) && this.isAtRest(real))
+        reviews.setMark(this.session.id, real, pending);
+    }
   }
 
   /** A commit of the user's is a verdict. */
