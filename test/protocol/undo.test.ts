@@ -282,3 +282,20 @@ test('an undo of a stashed change says so, and its advice works', async () => {
   expect(await say('/undo')).toContain('`a.txt`: restored');
   expect(rig.read('a.txt')).toBe('old\n');
 });
+
+test('an undo through a slow editor says how far it has got, and a quick one does not', async () => {
+  const rig = await createRig({ files: { 'a.txt': 'a\n', 'b.txt': 'b\n' } });
+  const { editor, run } = await openForTools(rig, { mode: 'edit', via: 'Zed' });
+  await run(edit('a.txt', 'a', 'A'), edit('b.txt', 'b', 'B'));
+  const { writeFile } = editor;
+  editor.writeFile = async (path, content) => {
+    editor.writeFile = writeFile;
+    await sleep(3100);
+    await writeFile.call(editor, path, content);
+  };
+
+  const said = async (command) => JSON.stringify((await editor.prompt(command)).updates);
+  expect(await said('/undo')).toContain('1 of 2 files are done');
+  expect(rig.read('a.txt') + rig.read('b.txt')).toBe('a\nb\n');
+  expect(await said('/redo')).not.toContain('files are done');
+});

@@ -17,6 +17,8 @@ import type { Workspace } from '../../workspace/workspace.ts';
 import type { Runtime } from '../runtime.ts';
 import { reopenRejected } from './review.ts';
 
+const PROGRESS_MS = 3000;
+
 export interface Selection {
   direction: Direction;
   /** In the order in which they are taken back, or made again. */
@@ -60,6 +62,8 @@ export interface UndoOptions {
   heedsBranch?: boolean;
   /** Ties the undo to a rewind of the conversation, so that one redo brings back both. */
   at?: number;
+  /** Hears every few seconds how far a slow one has got. An editor can take a second for each file. */
+  onProgress?(text: string): void;
 }
 
 function actionOf({ current, result, isMerged, isForced, needsWrite }: Restoration): FileOutcome['action'] {
@@ -127,7 +131,7 @@ export class Undo {
     const copies =
       status === 'done' ? keepDisplaced(this.runtime.home, workspace.project.repository, files) : undefined;
     if (status === 'done') {
-      await this.writeAll(direction, files, copies);
+      await this.writeAll(direction, files, copies, options);
       const restored = files.flatMap((file) => file.entries);
       store.recordRestore(changes, restored, direction === 'undo' ? (options.at ?? Date.now()) : null);
       if (direction === 'undo') reopenRejected(this.runtime.store, changes, restored);
@@ -166,9 +170,21 @@ export class Undo {
     return this.store.gaps(id).some(({ kind }) => kind === 'dropped');
   }
 
-  private async writeAll(direction: Direction, files: Restoration[], copies: string | undefined): Promise<void> {
+  private async writeAll(
+    direction: Direction,
+    files: Restoration[],
+    copies: string | undefined,
+    { onProgress }: UndoOptions,
+  ): Promise<void> {
+    let toldAt = Date.now();
     try {
-      for (const file of files) await this.write(direction, file);
+      for (const [done, file] of files.entries()) {
+        if (Date.now() - toldAt >= PROGRESS_MS) {
+          toldAt = Date.now();
+          onProgress?.(`Still writing: ${done} of ${files.length} files are done.`);
+        }
+        await this.write(direction, file);
+      }
     } catch (error) {
       if (!copies) throw error;
       throw new KnackError('failed', `${messageOf(error)}\nCopies of your files as they were are in ${copies}`);

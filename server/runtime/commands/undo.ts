@@ -21,10 +21,11 @@ const wordsOf = (argument: string) => argument.toLowerCase().split(/\s+/).filter
 const undoIn = ({ session, bench, signal }: UndoContext) => new Undo(session.runtime, bench.workspace, signal);
 const historyOf = ({ session }: UndoContext) => session.runtime.store.changes.ofSession(session.id);
 
-const optionsIn = (words: string[]) => ({
+const optionsIn = (words: string[], { session }: UndoContext): UndoOptions => ({
   skipConflicts: words.includes('skip'),
   force: words.includes('force'),
   heedsBranch: true,
+  onProgress: (text) => session.log.announce({ type: 'notice', severity: 'info', text }),
 });
 
 function waysOn(command: string, { force }: UndoOptions): WaysOn {
@@ -45,7 +46,7 @@ export async function undoOrRedo(direction: Direction, argument: string, context
   const undoneAt = lastUndoneAt(history);
   const undo = undoIn(context);
   const selection = await undo.select(direction, rewoundAt > undoneAt ? [] : history);
-  const options = optionsIn(words);
+  const options = optionsIn(words, context);
   const report = await undo.run(selection, options);
   const text = describeUndo(report, direction === 'undo' ? waysOn('/undo', options) : { skip: '/redo skip' });
   if (rewoundAt < undoneAt || report.status === 'stopped') {
@@ -101,7 +102,7 @@ export async function rewind(argument: string, context: UndoContext): Promise<st
     return [...(argument ? [`Cannot rewind to ${codeSpan(argument)}.`, ''] : []), ...list, '', REWIND_USAGE].join('\n');
   }
 
-  const options = { ...optionsIn(rest), at: Date.now() };
+  const options = { ...optionsIn(rest, context), at: Date.now() };
   if (!rest.includes('confirm')) {
     const command = [confirmation(number, scope), ...rest.filter((word) => word !== scope)].join(' ');
     return `${await previewRewind(number, scope, context, options)}\n\nSend \`${command}\` to go ahead.`;
