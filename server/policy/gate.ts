@@ -125,10 +125,16 @@ export class Gate {
   }
 
   private judge(access: Access): Judgement {
-    const current = this.options.rules();
-    // Most calls are such reads, and the grants come from the database.
-    if (access.kind === 'read' && !current.territory.readConcern(access.target)) return { decision: 'allow' };
-    const rules = { ...current, grants: [...this.options.grants(), ...this.options.turn.grants] };
+    const { options } = this;
+    let grants: Grant[] | undefined;
+    const rules: Rules = {
+      ...options.rules(),
+      // They come from the database, and most reads need none.
+      get grants() {
+        grants ??= [...options.grants(), ...options.turn.grants];
+        return grants;
+      },
+    };
     if (access.kind === 'read') return judgeRead(rules, access.target);
     if (access.kind === 'write') return judgeWrites(rules, access.targets);
     if (access.kind === 'service') return access.judge(rules);

@@ -10,10 +10,10 @@ function askUnlessGranted(rules: Rules, grant: Grant, reason?: string): Verdict 
 }
 
 export function judgeRead(rules: Rules, target: Target): Verdict {
-  const { territory, grants } = rules;
+  const { territory } = rules;
   const concern = territory.readConcern(target);
   if (!concern) return { decision: 'allow' };
-  const inGrantedFolder = grants.some(({ kind, pattern }) => kind === 'read' && isInside(pattern, target.real));
+  const inGrantedFolder = rules.grants.some(({ kind, pattern }) => kind === 'read' && isInside(pattern, target.real));
   if (inGrantedFolder && !territory.isSecret(target.real)) return GRANTED;
   return askUnlessGranted(rules, { kind: 'read', pattern: target.real }, concern);
 }
