@@ -130,7 +130,8 @@ export class Engine {
     try {
       this.tellOfDamage();
       await this.learning.pause();
-      this.skills.catchUp(readSlash(given) !== undefined);
+      const command = readSlash(given)?.name;
+      this.skills.catchUp(command !== undefined && !RESERVED_NAMES.has(command));
       return await this.dispatcher.answer(given, controller);
     } finally {
       this.tellOfDamage();

@@ -37,11 +37,11 @@ export class SessionSkills {
     this.list(this.bench.skills.library.refresh().catalogue);
   }
 
-  /** Before a prompt. In a large library, one that is no command takes the watcher's word for edits by hand. */
-  catchUp(isCommand: boolean): void {
+  /** Before a prompt. In a large library, one that cannot call a skill takes the watcher's word for edits by hand. */
+  catchUp(mayCallSkill: boolean): void {
     clearTimeout(this.dueRefresh);
     const { library } = this.bench.skills;
-    const isTrusted = !isCommand && this.isLarge && this.shelves?.isQuiet;
+    const isTrusted = !mayCallSkill && this.isLarge && this.shelves?.isQuiet;
     const { catalogue } = isTrusted ? library.catchUp(() => false) : library.refresh();
     if (catalogue !== this.listed) this.list(catalogue);
   }
