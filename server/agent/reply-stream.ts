@@ -55,10 +55,11 @@ export class ReplyStream implements ReplyListener {
   private add(kind: 'text' | 'thought', text: string): void {
     if (kind !== this.kind) this.flush();
     this.kind = kind;
-    this.hasStreamed = true;
     this.unannounced += text;
     this.unstored += text;
-    this.announceTimer ??= setTimeout(() => this.announce(), ANNOUNCE_MS);
+    // The user is waiting for the first words.
+    this.announceTimer ??= setTimeout(() => this.announce(), this.hasStreamed ? ANNOUNCE_MS : 0);
+    this.hasStreamed = true;
     this.storeTimer ??= setTimeout(() => this.flushInBackground(), STORE_MS);
   }
 
