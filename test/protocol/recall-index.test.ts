@@ -16,6 +16,14 @@ const history = (sessions, messages) =>
     events: Array.from({ length: messages }, (_, message) => `Routine remark ${message} about topic${session}`),
   }));
 
+function passagesIn(rig) {
+  try {
+    return openDatabase(rig, 'recall.db').prepare('SELECT count(*) FROM passages').pluck().get();
+  } catch {
+    return 0;
+  }
+}
+
 test.each(['delete', 'prune', 'editor', 'recall off'])('%s leaves none of a session’s text on disk', async (way) => {
   const rig = await createRig();
   const sessionId = await converse(
@@ -103,6 +111,27 @@ test('a held index delays no turn, and a search says that it may be incomplete',
   expect((await recall(rig, editor, 'narwhal'))[0]).toMatch(/About the narwhal$/m);
 }, 60_000);
 
+test('a backlog waits while a turn runs, and is indexed after it', async () => {
+  const rig = await createRig();
+  await rig.knack(['sessions']);
+  seed(rig, history(400, 50));
+  const editor = await rig.open();
+  await expect.poll(() => passagesIn(rig), { ...PATIENTLY, interval: 20 }).toBeGreaterThan(0);
+  const counts = [];
+  rig.model.script(async () => {
+    counts.push(passagesIn(rig));
+    await sleep(1000);
+    counts.push(passagesIn(rig));
+    return 'Done.';
+  });
+
+  await editor.prompt('Hello');
+
+  expect(counts[0]).toBeLessThan(400 * 50);
+  expect(counts[1]).toBe(counts[0]);
+  await expect.poll(() => passagesIn(rig), PATIENTLY).toBeGreaterThan(400 * 50);
+}, 120_000);
+
 test('a large history is caught up by several processes and across kills, each message once', async () => {
   const rig = await createRig();
   await rig.knack(['sessions']);
@@ -110,13 +139,7 @@ test('a large history is caught up by several processes and across kills, each m
     { id: 'oldest', daysAgo: 999, events: ['Routine remark on both walrus and narwhal'] },
     ...history(240, 50),
   ]);
-  const count = () => {
-    try {
-      return openDatabase(rig, 'recall.db').prepare('SELECT count(*) FROM passages').pluck().get();
-    } catch {
-      return 0;
-    }
-  };
+  const count = () => passagesIn(rig);
   const first = await rig.open();
   await expect.poll(count, { ...PATIENTLY, interval: 50 }).toBeGreaterThan(0);
   await first.kill();

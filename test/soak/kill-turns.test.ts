@@ -45,9 +45,10 @@ function expectReplayed(shown, replay) {
 
 /**
  * Rounds of one turn each, with the model's `repliesFor(number)`. `check(shown, number)` sees the project as the kill
- * left it. Then the session must load with all that was shown, go on, and undo to the original bytes.
+ * left it. Then the session must load with all that was shown, go on, and undo to the original bytes, apart from the
+ * files of a cut-off command, which `beyondUndo(shown)` names.
  */
-async function turns({ files, mode, window = 2_000_000, repliesFor, check }) {
+async function turns({ files, mode, window = 2_000_000, repliesFor, check = () => {}, beyondUndo = () => [] }) {
   const config = `mode: ${mode}\nlearning: { daily_reviews: 0 }\nmodels:\n  test-model: { context_window: ${window} }\n`;
   const rig = await createRig({ files, config });
   rig.commit();
@@ -88,6 +89,7 @@ async function turns({ files, mode, window = 2_000_000, repliesFor, check }) {
       await editor.prompt('/undo');
     });
     rig.git('clean', '-qfX');
+    for (const name of beyondUndo(shown)) rig.write(name, files[name]);
     expect(unlikeAny(workTreeOf(rig.cwd), original).filter((name) => !STAND_INS.includes(name))).toEqual([]);
   }
   return { rig, round };
@@ -151,6 +153,23 @@ for (const [place, mode] of [
     }),
   );
 }
+
+campaign('turns with commands in a watched repository', 20, () => {
+  const files = Object.fromEntries(Array.from({ length: 520 }, (_, index) => [`lib/${index}/file`, 'same\n']));
+  const changed = ['lib/1/file', 'lib/2/file', 'lib/3/file', 'lib/4/file'];
+  const watches = '$(cat /proc/$PPID/fdinfo/* 2> /dev/null | grep -c ^inotify)';
+  return turns({
+    files,
+    mode: 'edit',
+    repliesFor: () => [
+      shell(`until [ ${watches} -gt 520 ]; do sleep 0.02; done`),
+      ...changed.map((name) => slowly('Changing', shell(`echo changed >> ${name}`))),
+      write('made.txt', 'made\n'),
+    ],
+    beyondUndo: ({ tools }) =>
+      changed.filter((name) => tools.some((tool) => tool.title.includes(name) && !isOver(tool))),
+  });
+});
 
 campaign('turns that compact', 40, () => {
   const names = ['a', 'b', 'c', 'd', 'e', 'f'];
