@@ -1,4 +1,4 @@
-import { type Agent, request as httpRequest, type IncomingMessage } from 'node:http';
+import { type Agent, type ClientRequest, request as httpRequest, type IncomingMessage } from 'node:http';
 import { Readable } from 'node:stream';
 import { BUILTIN_URL, builtinEndpoint } from './builtin/provider.ts';
 import { PlainHeaders } from './plain-headers.ts';
@@ -25,14 +25,9 @@ async function proxyAgentFor(url: URL, proxy: string): Promise<Agent | undefined
   return proxyAgents.get(key);
 }
 
-async function send(url: URL, init: RequestInit, headers: Iterable<[string, string]>): Promise<IncomingMessage> {
-  const { method, body, signal } = init;
-  const request = url.protocol === 'https:' ? (await import('node:https')).request : httpRequest;
-  const proxy = proxyFor(url, process.env);
-  const agent = proxy ? await proxyAgentFor(url, proxy) : undefined;
-  signal?.throwIfAborted();
+/** Apart from `send`, so that its listeners, which outlive the request, hold on to no body. */
+function answerTo(outgoing: ClientRequest, signal: AbortSignal | null | undefined): Promise<IncomingMessage> {
   return new Promise((resolve, reject) => {
-    const outgoing = request(url, { method, headers: Object.fromEntries(headers), agent }, resolve);
     // Node's own `signal` has no effect until the request has a socket, which a stuck proxy never gives it.
     const abort = () => {
       reject(signal?.reason);
@@ -40,13 +35,22 @@ async function send(url: URL, init: RequestInit, headers: Iterable<[string, stri
     };
     signal?.addEventListener('abort', abort);
     outgoing
+      .on('response', resolve)
       // Errors after the headers reach the reader through the body.
       .on('error', reject)
       // A cancel in the moment that a reply ends fails the socket after Node has taken its own listener off.
       .on('socket', (socket) => socket.off('error', ignore).on('error', ignore))
-      .on('close', () => signal?.removeEventListener('abort', abort))
-      .end(body);
+      .on('close', () => signal?.removeEventListener('abort', abort));
   });
+}
+
+async function send(url: URL, init: RequestInit, headers: Iterable<[string, string]>): Promise<IncomingMessage> {
+  const { method, body, signal } = init;
+  const request = url.protocol === 'https:' ? (await import('node:https')).request : httpRequest;
+  const proxy = proxyFor(url, process.env);
+  const agent = proxy ? await proxyAgentFor(url, proxy) : undefined;
+  signal?.throwIfAborted();
+  return answerTo(request(url, { method, headers: Object.fromEntries(headers), agent }).end(body), signal);
 }
 
 /**

@@ -15,7 +15,7 @@ class CompatibleClient extends OpenAI {
     if (method !== 'post') return super.buildRequest(options);
     const head = this.heads.get(path) ?? (await super.buildRequest({ ...options, body: {}, signal: undefined }));
     this.heads.set(path, head);
-    return { ...head, req: { ...head.req, body: Buffer.from(JSON.stringify(body)), signal } };
+    return { ...head, req: { ...head.req, body: JSON.stringify(body), signal } };
   }
 
   /** Knack keeps its own time limits, so a request needs neither the SDK's timer nor a second signal. */
