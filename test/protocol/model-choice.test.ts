@@ -1,9 +1,11 @@
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { read } from '../support/calls.ts';
 import { quirkyProject, REQUEST, review, STUMBLE, work } from '../support/learning.ts';
 import { anthropicError } from '../support/messages-api.ts';
 import { call, refusal } from '../support/model.ts';
 import { optionIn, reload, rigWithProviders, setOption, usageRows } from '../support/providers.ts';
-import { createRig } from '../support/rig.ts';
+import { createRig, put } from '../support/rig.ts';
 import { delegate } from '../support/subagents.ts';
 
 const READ = call('read', { path: 'a.txt' });
@@ -341,4 +343,24 @@ test('Gemini is offered no object without properties, and reaches rare tools wit
 test("a provider's bare name is taken as a model, and the user hears how to reach the provider", async () => {
   const editor = await (await createRig()).open();
   expect((await editor.prompt('/model llamacpp')).text).toMatch(/uses `llamacpp` from openai.*`\/model llamacpp:`/);
+});
+
+test('each step of a long turn has the same headers and its own body, and a changed key applies from the next turn', async () => {
+  const rig = await createRig({ files: { 'a.txt': 'line\n'.repeat(30) }, env: { OPENAI_API_KEY: undefined } });
+  const saveKey = (key) => put(join(rig.home, '.env'), `OPENAI_API_KEY=${key}\n`);
+  saveKey('first-key');
+  const editor = await rig.open();
+  rig.model.script(...Array.from({ length: 14 }, (_, index) => read('a.txt', { limit: index + 1 })));
+  await editor.prompt('Read on');
+  const steps = rig.model.requests.length;
+  saveKey('second-key');
+  await editor.prompt('Again');
+
+  const heads = rig.model.requests.map(({ headers: { 'content-length': _length, ...others } }) => others);
+  expect(heads.pop()).toEqual({ ...heads[0], authorization: 'Bearer second-key' });
+  expect(heads).toEqual(Array(steps).fill({ ...heads[0], authorization: 'Bearer first-key' }));
+  expect(new Set(rig.model.requests.map(({ messages }) => messages.length)).size).toBe(steps + 1);
+  // Node warns there from a signal's eleventh listener on.
+  expect(editor.stderr).toBe('');
+  expect(steps).toBeGreaterThan(10);
 });
