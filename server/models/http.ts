@@ -28,6 +28,7 @@ async function proxyAgentFor(url: URL, proxy: string): Promise<Agent | undefined
 /** Apart from `send`, so that its listeners, which outlive the request, hold on to no body. */
 function answerTo(outgoing: ClientRequest, signal: AbortSignal | null | undefined): Promise<IncomingMessage> {
   return new Promise((resolve, reject) => {
+    let isAnswered = false;
     // Node's own `signal` has no effect until the request has a socket, which a stuck proxy never gives it.
     const abort = () => {
       reject(signal?.reason);
@@ -35,12 +36,19 @@ function answerTo(outgoing: ClientRequest, signal: AbortSignal | null | undefine
     };
     signal?.addEventListener('abort', abort);
     outgoing
-      .on('response', resolve)
+      .on('response', (incoming) => {
+        isAnswered = true;
+        resolve(incoming);
+      })
       // Errors after the headers reach the reader through the body.
       .on('error', reject)
       // A cancel in the moment that a reply ends fails the socket after Node has taken its own listener off.
       .on('socket', (socket) => socket.off('error', ignore).on('error', ignore))
-      .on('close', () => signal?.removeEventListener('abort', abort));
+      .on('close', () => {
+        signal?.removeEventListener('abort', abort);
+        // Node ends a request without a word where the server switches protocols.
+        if (!isAnswered) reject(new Error('the connection closed without an answer'));
+      });
   });
 }
 

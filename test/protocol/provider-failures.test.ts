@@ -58,6 +58,17 @@ test('a failure that another try cannot cure ends the turn at once, with the rea
   expect((await editor.prompt('Hi')).text).toBe('Done.');
 });
 
+test('a server that switches protocols is tried again, and not waited for', async () => {
+  const rig = await createRig();
+  const editor = await rig.open();
+  const upgrade = 'HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n';
+  rig.model.script((_request, wire) => {
+    wire.response.socket.write(upgrade);
+    return new Promise(() => {});
+  });
+  expect((await editor.prompt('Hi')).text).toMatch(/closed without an answer.*Done\.$/s);
+});
+
 test('an address without its /v1 is told so', async () => {
   const rig = await createRig();
   rig.env.OPENAI_BASE_URL = new URL(rig.model.url).origin;
