@@ -48,7 +48,7 @@ export class Review implements vscode.CodeLensProvider, vscode.Disposable {
         if (type === 'turn-ended' || type === 'status') this.refreshSoon(0);
       }),
       vscode.workspace.onDidChangeTextDocument(({ document: { uri } }) => {
-        if (uri.scheme === 'file' && this.isPending(uri.fsPath)) this.refreshSoon(TYPING_MS);
+        if (uri.scheme === 'file' && this.onceListed.has(uri.fsPath)) this.refreshSoon(TYPING_MS);
       }),
       vscode.window.tabGroups.onDidChangeTabs(() => this.followTabs()),
       vscode.window.tabGroups.onDidChangeTabGroups(() => this.followTabs()),

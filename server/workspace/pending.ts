@@ -22,6 +22,15 @@ export function followTo({ base, text: known }: Pending, text: string | null): P
   return { base: base === null && !joined.trim() ? null : joined, text };
 }
 
+/** For a file that git may have replaced: only a hunk that stands in it just as it was still waits. */
+export function followExactly(pending: Pending, text: string | null): Pending {
+  const followed = followTo(pending, text);
+  const printOf = ({ before, after }: PendingHunk) => JSON.stringify([before, after]);
+  const known = new Set(hunksOf(pending).map(printOf));
+  const altered = hunksOf(followed).filter((hunk) => !known.has(printOf(hunk)));
+  return altered.length > 0 ? settle(followed, altered, true) : followed;
+}
+
 /** A file that was added or deleted is one hunk. */
 export function hunksOf({ base, text }: Pending): PendingHunk[] {
   if (base === text) return [];

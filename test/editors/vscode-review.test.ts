@@ -84,12 +84,12 @@ test('a stash empties the list until it is popped, and a commit made outside the
   await code.say('Shout');
   await code.chat.getByTitle('Review list.txt').waitFor();
   await code.idle();
+  // The reflog counts whole seconds.
+  await code.page.waitForTimeout(1100);
   rig.git('stash', '-q');
   await code.chat.getByLabel('Changes to review').waitFor({ state: 'detached' });
   rig.git('stash', 'pop', '-q');
   await code.chat.getByTitle('Review list.txt').waitFor();
-  // The reflog counts whole seconds.
-  await code.page.waitForTimeout(1100);
   rig.commit();
   await code.chat.getByLabel('Changes to review').waitFor({ state: 'detached' });
 });

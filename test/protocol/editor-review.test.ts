@@ -166,28 +166,6 @@ test('a file that the user has put back or undone stays out of the review when t
   expect((await knack('changes')).files).toEqual([]);
 });
 
-test('what a stash or a checkout took away waits again when it is back, apart from what was kept', async () => {
-  const edits = [edit('a.txt', 'one', 'un'), edit('a.txt', 'four', 'quatre'), write('new.txt', 'New\n')];
-  const { rig, knack, onHunk } = await reviewing({ 'a.txt': TEXT }, ...edits);
-  const listed = async () => (await knack('changes')).files.map(({ name }) => name);
-  await onHunk('a.txt', 0, true);
-  rig.write('a.txt', rig.read('a.txt').replace('six', 'my own'));
-  expect(await listed()).toEqual(['a.txt', 'new.txt']);
-
-  rig.git('stash', '-qu');
-  expect(await listed()).toEqual([]);
-  rig.git('stash', 'pop', '-q');
-  expect(await listed()).toEqual(['a.txt', 'new.txt']);
-
-  await knack('verdict', { keep: true, path: rig.path('new.txt') });
-  await knack('verdict', { keep: false });
-  expect(rig.read('a.txt')).toBe(TEXT.replace('one', 'un').replace('six', 'my own'));
-  rig.git('stash', '-qu');
-  expect(await listed()).toEqual([]);
-  rig.git('stash', 'pop', '-q');
-  expect(await listed()).toEqual([]);
-});
-
 test('a recipe that came from rejected edits is dropped', async () => {
   const rename = (name) => edit(name, 'log.warn(', 'log.warning(');
   const files = Object.fromEntries(['a', 'b', 'c'].map((name) => [`${name}.js`, `log.warn(${name});\n`]));
@@ -269,4 +247,54 @@ test("a later turn's commit and a pull are no verdicts, nor is a commit of other
   rig.git('add', 'a.txt');
   rig.git('merge', '-q', rig.git('commit-tree', '-p', 'HEAD', '-m', 'Theirs', rig.git('write-tree').trim()).trim());
   expect(await waiting()).toEqual(['a.txt']);
+});
+
+test('what a stash or a checkout took away waits again when it is back, apart from what was kept', async () => {
+  const edits = [edit('a.txt', 'one', 'un'), edit('a.txt', 'four', 'quatre'), write('new.txt', 'New\n')];
+  const { rig, knack, onHunk } = await reviewing({ 'a.txt': TEXT }, ...edits);
+  const listed = async () => (await knack('changes')).files.map(({ name }) => name);
+  await onHunk('a.txt', 0, true);
+  rig.write('a.txt', rig.read('a.txt').replace('six', 'my own'));
+  expect(await listed()).toEqual(['a.txt', 'new.txt']);
+
+  rig.git('stash', '-qu');
+  expect(await listed()).toEqual([]);
+  rig.git('stash', 'pop', '-q');
+  expect(await listed()).toEqual(['a.txt', 'new.txt']);
+
+  await knack('verdict', { keep: true, path: rig.path('new.txt') });
+  await knack('verdict', { keep: false });
+  expect(rig.read('a.txt')).toBe(TEXT.replace('one', 'un').replace('six', 'my own'));
+  rig.git('stash', '-qu');
+  expect(await listed()).toEqual([]);
+  rig.git('stash', 'pop', '-q');
+  expect(await listed()).toEqual([]);
+});
+
+test("another branch's text, and what the user writes after a stash, are never listed as Knack's", async () => {
+  const { rig, knack, turn, change } = await reviewing({ 'a.txt': TEXT });
+  const mine = TEXT.replace('two', 'my own');
+  rig.git('checkout', '-qb', 'mine');
+  rig.write('a.txt', mine);
+  rig.commit();
+  rig.git('checkout', '-q', '-');
+  await turn(edit('a.txt', 'two', 'deux'));
+
+  rig.git('stash', '-q');
+  rig.git('checkout', '-q', 'mine');
+  expect(await change('a.txt')).toBeNull();
+  await knack('verdict', { keep: false });
+  expect(rig.read('a.txt')).toBe(mine);
+  rig.git('checkout', '-q', '-');
+  expect(await change('a.txt')).toBeNull();
+  rig.git('stash', 'apply', '-q');
+  expect(await change('a.txt')).toMatchObject({ base: TEXT });
+
+  rig.git('stash', '-q');
+  rig.git('stash', 'clear');
+  rig.write('a.txt', mine);
+  expect(await change('a.txt')).toBeNull();
+  await turn(edit('a.txt', 'six', 'SIX'));
+  await knack('verdict', { keep: false });
+  expect(rig.read('a.txt')).toBe(mine);
 });

@@ -7,13 +7,19 @@ import { assertWritable } from '../../workspace/disk.ts';
 import { Git } from '../../workspace/git.ts';
 import { type Committed, committedBetween } from '../../workspace/git-changes.ts';
 import type { Journal } from '../../workspace/journal.ts';
-import { followTo, hunksOf, type PendingHunk, settle, withoutCommitted } from '../../workspace/pending.ts';
-import { commitsSince, reflogPath } from '../../workspace/reflog.ts';
+import {
+  followExactly,
+  followTo,
+  hunksOf,
+  type PendingHunk,
+  settle,
+  withoutCommitted,
+} from '../../workspace/pending.ts';
+import { commitsSince, filesReplacedAt, reflogPath } from '../../workspace/reflog.ts';
 import { isText, type Snapshot, stateOf, stateWith } from '../../workspace/snapshot.ts';
 import { hashOf, toPlain } from '../../workspace/text.ts';
 import type { OpenSession } from '../open-session.ts';
 import type { Workbench } from '../workbench.ts';
-import { type ShownFiles, shownIn } from './shown-files.ts';
 import { REJECTION } from './undo-report.ts';
 
 const STORED_CHARS = 4000;
@@ -26,6 +32,8 @@ interface OpenFile {
   hunks: PendingHunk[];
   /** The file as it last existed, for bringing back a deleted one in its own form. */
   lastState: FileState;
+  /** git has replaced files since its last change, so what is gone may be in a stash or on another branch. */
+  mayReturn: boolean;
 }
 
 type Verdict = Omit<Params<'_knack/verdict'>, 'sessionId'>;
@@ -55,7 +63,7 @@ export function reopenRejected({ changes, reviews }: Store, undone: Change[], en
 /** What a session has changed and the user has not yet kept or rejected. Files that are not text are left to undo. */
 export class Review {
   private readonly store: Store;
-  private readonly shown: ShownFiles;
+  private replacedAt: number | undefined;
 
   constructor(
     private readonly session: OpenSession,
@@ -63,7 +71,6 @@ export class Review {
     private readonly signal: AbortSignal,
   ) {
     this.store = session.runtime.store;
-    this.shown = shownIn(session);
   }
 
   get reflog(): string {
@@ -99,7 +106,6 @@ export class Review {
       const settled = settle(file.pending, hunks, keep);
       if (!keep) await this.write(file, settled.text, journal);
       this.store.reviews.setMark(this.session.id, file.real, settled);
-      this.shown.forget(file.real);
       const told = this.record(file, hunks, keep);
       if (keep) continue;
       rejected.push(...told);
@@ -110,34 +116,15 @@ export class Review {
 
   private async openFiles(path?: string): Promise<OpenFile[]> {
     const wanted = path && this.bench.workspace.target(path).real;
-    const { reviews } = this.store;
-    const { id } = this.session;
-    if (!wanted) await this.reopenReturned();
     const files: OpenFile[] = [];
-    for (const real of reviews.openPaths(id)) {
+    for (const real of this.store.reviews.openPaths(this.session.id)) {
       const file = !wanted || real === wanted ? await this.open(real) : undefined;
       if (file && file.hunks.length > 0) files.push(file);
-      else if (file && this.isAtRest(real)) {
-        // Once the user has put a file back, whatever they do to it next is their own.
-        reviews.setMark(id, real, file.pending);
-        this.shown.wasPutBack(real);
-      }
+      // Once the user has put a file back, whatever they do to it next is their own.
+      else if (file && !file.mayReturn && this.isAtRest(real))
+        this.store.reviews.setMark(this.session.id, real, file.pending);
     }
-    const waiting = await this.uncommitted(files);
-    for (const { real } of files) this.shown.forget(real);
-    for (const { real, pending } of waiting) this.shown.saw(real, { pending, entry: reviews.lastEntry(id, real) });
-    return waiting;
-  }
-
-  private async reopenReturned(): Promise<void> {
-    const { reviews } = this.store;
-    const { workspace } = this.bench;
-    for (const [real, { pending, entry }] of this.shown.away) {
-      const snapshot = await workspace.snapshot(workspace.targetAt(real), this.signal).catch(() => undefined);
-      if (reviews.lastEntry(this.session.id, real) !== entry) this.shown.forget(real);
-      else if (snapshot?.text === pending.text && this.shown.away.has(real) && this.isAtRest(real))
-        reviews.setMark(this.session.id, real, pending);
-    }
+    return this.uncommitted(files);
   }
 
   /** A commit of the user's is a verdict. */
@@ -189,16 +176,24 @@ export class Review {
     if (!snapshot || target.real !== real) return undefined;
     let { entry, pending } = reviews.mark(this.session.id, real);
     let lastState: FileState = null;
+    const follow = (known: Pending, text: string | null) =>
+      (this.hasGitMovedSince(entry) ? followExactly : followTo)(known, text);
     for (const id of reviews.entriesAfter(this.session.id, real, entry)) {
       const before = changes.content(id, 'before');
       const after = changes.content(id, 'after');
       if ([before, after].some((state) => state && !isText(state.bytes))) return undefined;
-      pending = { base: pending ? followTo(pending, textOf(before)).base : textOf(before), text: textOf(after) };
+      pending = { base: pending ? follow(pending, textOf(before)).base : textOf(before), text: textOf(after) };
       lastState = after ?? before;
+      entry = id;
     }
     if (!pending || (snapshot.bytes && !isText(snapshot.bytes))) return undefined;
-    pending = followTo(pending, snapshot.text);
-    return { real, snapshot, pending, hunks: hunksOf(pending), lastState };
+    pending = follow(pending, snapshot.text);
+    return { real, snapshot, pending, hunks: hunksOf(pending), lastState, mayReturn: this.hasGitMovedSince(entry) };
+  }
+
+  private hasGitMovedSince(entry: number): boolean {
+    this.replacedAt ??= filesReplacedAt(this.bench.workspace.project.repository);
+    return this.replacedAt > (this.store.changes.endedAt(entry) ?? Infinity);
   }
 
   private summary({ real, pending, hunks }: OpenFile): ChangedFile {
