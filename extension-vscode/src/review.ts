@@ -22,8 +22,6 @@ export class Review implements vscode.CodeLensProvider, vscode.Disposable {
   readonly onDidChangeCodeLenses = this.lensesChanged.event;
   private readonly disposables: vscode.Disposable[];
   private files: ChangedFile[] = [];
-  /** A stash or a checkout can take these files' changes away, and bring them back. */
-  private readonly onceListed = new Set<string>();
   /** What waits may be from earlier turns too. */
   private spansTurns = true;
   private lastKeyPress = Promise.resolve();
@@ -35,20 +33,15 @@ export class Review implements vscode.CodeLensProvider, vscode.Disposable {
     private readonly agent: Agent,
     private readonly chat: Chat,
   ) {
-    const disk = vscode.workspace.createFileSystemWatcher('**/*');
-    const onDisk = ({ fsPath }: vscode.Uri) => this.onceListed.has(fsPath) && this.refreshSoon(TYPING_MS);
     this.disposables = [
       this.bases,
-      disk,
-      ...[disk.onDidChange, disk.onDidCreate, disk.onDidDelete].map((listen) => listen(onDisk)),
       vscode.languages.registerCodeLensProvider({ scheme: 'file' }, this),
       chat.onEvent(({ type }) => {
         if (type === 'turn-started' || type === 'reset') this.spansTurns = type === 'reset' || this.files.length > 0;
-        if (type === 'reset') this.onceListed.clear();
         if (type === 'turn-ended' || type === 'status') this.refreshSoon(0);
       }),
       vscode.workspace.onDidChangeTextDocument(({ document: { uri } }) => {
-        if (uri.scheme === 'file' && this.onceListed.has(uri.fsPath)) this.refreshSoon(TYPING_MS);
+        if (uri.scheme === 'file' && this.isPending(uri.fsPath)) this.refreshSoon(TYPING_MS);
       }),
       vscode.window.tabGroups.onDidChangeTabs(() => this.followTabs()),
       vscode.window.tabGroups.onDidChangeTabGroups(() => this.followTabs()),
@@ -178,7 +171,6 @@ export class Review implements vscode.CodeLensProvider, vscode.Disposable {
 
   private async show(files: ChangedFile[]): Promise<void> {
     this.files = files;
-    for (const { path } of files) this.onceListed.add(vscode.Uri.file(path).fsPath);
     this.chat.emit({ type: 'changes', files });
     setContext('knack.hasChanges', files.length > 0);
     await this.bases.close((path) => !this.isPending(path));
@@ -192,6 +184,7 @@ export class Review implements vscode.CodeLensProvider, vscode.Disposable {
 
 async function confirmRejectAll(): Promise<boolean> {
   const question = 'Reject all the changes that wait in this chat?';
-  const detail = 'That includes those of earlier turns, and any that Knack has committed. /undo brings them back.';
+  const detail =
+    'That includes those of earlier turns, and any listed ones that are committed. /undo brings them back.';
   return (await vscode.window.showWarningMessage(question, { modal: true, detail }, 'Reject All')) !== undefined;
 }

@@ -34,7 +34,7 @@ function answerTo(outgoing: ClientRequest, signal: AbortSignal | null | undefine
       reject(signal?.reason);
       outgoing.destroy();
     };
-    signal?.addEventListener('abort', abort);
+    signal?.addEventListener('abort', abort, { once: true });
     outgoing
       .on('response', (incoming) => {
         isAnswered = true;

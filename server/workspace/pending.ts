@@ -22,7 +22,7 @@ export function followTo({ base, text: known }: Pending, text: string | null): P
   return { base: base === null && !joined.trim() ? null : joined, text };
 }
 
-/** For a file that git may have replaced: only a hunk that stands in it just as it was still waits. */
+/** For a file that may be another branch's: only a hunk that stands in it just as it was still waits. */
 export function followExactly(pending: Pending, text: string | null): Pending {
   const followed = followTo(pending, text);
   const printOf = ({ before, after }: PendingHunk) => JSON.stringify([before, after]);

@@ -51,15 +51,6 @@ export function gitMoves(root: string): string {
   return `${lastMove} ${statIfExists(join(gitFolderOf(root), 'logs', 'refs', 'stash'))?.mtimeMs}`;
 }
 
-/**
- * When git last may have replaced files, by a checkout of another commit, a pull, a reset or a stash. It is the end of
- * that second.
- */
-export function filesReplacedAt(root: string): number {
-  const replaces = (move: Move) => !isCommit(move) && (move.from !== move.to || move.message.startsWith('reset'));
-  return (movesIn(root).findLast(replaces)?.at ?? 0) + 1000;
-}
-
 /** The commit that was checked out at that time. */
 export function headAt(root: string, time: number): string | null {
   return movesIn(root).findLast(({ at }) => at <= time)?.to ?? null;

@@ -75,7 +75,7 @@ test('the agent sees unsaved text, and hears of the problems that its edit cause
   expect(rig.read('math.ts')).toBe(`/* unsaved */\n${source.replace('value: number', 'value: string')}`);
 });
 
-test('a stash empties the list until it is popped, and a commit made outside the editor for good', async () => {
+test('a commit made outside the editor empties the list', async () => {
   const rig = await createRig({ files: { 'list.txt': LIST }, config: 'mode: edit\n' });
   rig.commit();
   const code = await startVsCode(rig);
@@ -86,10 +86,6 @@ test('a stash empties the list until it is popped, and a commit made outside the
   await code.idle();
   // The reflog counts whole seconds.
   await code.page.waitForTimeout(1100);
-  rig.git('stash', '-q');
-  await code.chat.getByLabel('Changes to review').waitFor({ state: 'detached' });
-  rig.git('stash', 'pop', '-q');
-  await code.chat.getByTitle('Review list.txt').waitFor();
   rig.commit();
   await code.chat.getByLabel('Changes to review').waitFor({ state: 'detached' });
 });

@@ -249,52 +249,21 @@ test("a later turn's commit and a pull are no verdicts, nor is a commit of other
   expect(await waiting()).toEqual(['a.txt']);
 });
 
-test('what a stash or a checkout took away waits again when it is back, apart from what was kept', async () => {
-  const edits = [edit('a.txt', 'one', 'un'), edit('a.txt', 'four', 'quatre'), write('new.txt', 'New\n')];
-  const { rig, knack, onHunk } = await reviewing({ 'a.txt': TEXT }, ...edits);
-  const listed = async () => (await knack('changes')).files.map(({ name }) => name);
-  await onHunk('a.txt', 0, true);
-  rig.write('a.txt', rig.read('a.txt').replace('six', 'my own'));
-  expect(await listed()).toEqual(['a.txt', 'new.txt']);
-
-  rig.git('stash', '-qu');
-  expect(await listed()).toEqual([]);
-  rig.git('stash', 'pop', '-q');
-  expect(await listed()).toEqual(['a.txt', 'new.txt']);
-
-  await knack('verdict', { keep: true, path: rig.path('new.txt') });
-  await knack('verdict', { keep: false });
-  expect(rig.read('a.txt')).toBe(TEXT.replace('one', 'un').replace('six', 'my own'));
-  rig.git('stash', '-qu');
-  expect(await listed()).toEqual([]);
-  rig.git('stash', 'pop', '-q');
-  expect(await listed()).toEqual([]);
-});
-
-test("another branch's text, and what the user writes after a stash, are never listed as Knack's", async () => {
-  const { rig, knack, turn, change } = await reviewing({ 'a.txt': TEXT });
+test("on another branch, the hunks that came along still wait, and that branch's own lines do not", async () => {
+  const { rig, knack, turn } = await reviewing({ 'a.txt': TEXT, 'b.txt': TEXT });
   const mine = TEXT.replace('two', 'my own');
   rig.git('checkout', '-qb', 'mine');
   rig.write('a.txt', mine);
   rig.commit();
   rig.git('checkout', '-q', '-');
-  await turn(edit('a.txt', 'two', 'deux'));
+  await turn(edit('a.txt', 'two', 'deux'), edit('b.txt', 'two', 'deux'));
+  await nextSecond();
 
-  rig.git('stash', '-q');
+  rig.git('stash', '-q', '--', 'a.txt');
   rig.git('checkout', '-q', 'mine');
-  expect(await change('a.txt')).toBeNull();
-  await knack('verdict', { keep: false });
-  expect(rig.read('a.txt')).toBe(mine);
-  rig.git('checkout', '-q', '-');
-  expect(await change('a.txt')).toBeNull();
-  rig.git('stash', 'apply', '-q');
-  expect(await change('a.txt')).toMatchObject({ base: TEXT });
+  rig.write('b.txt', `${rig.read('b.txt')}seven\n`);
 
-  rig.git('stash', '-q');
-  rig.git('stash', 'clear');
-  rig.write('a.txt', mine);
-  expect(await change('a.txt')).toBeNull();
-  await turn(edit('a.txt', 'six', 'SIX'));
+  expect((await knack('changes')).files.map(({ name }) => name)).toEqual(['b.txt']);
   await knack('verdict', { keep: false });
-  expect(rig.read('a.txt')).toBe(mine);
+  expect([rig.read('a.txt'), rig.read('b.txt')]).toEqual([mine, `${TEXT}seven\n`]);
 });

@@ -15,7 +15,7 @@ import {
   settle,
   withoutCommitted,
 } from '../../workspace/pending.ts';
-import { commitsSince, filesReplacedAt, reflogPath } from '../../workspace/reflog.ts';
+import { commitsSince, reflogPath, switchSince } from '../../workspace/reflog.ts';
 import { isText, type Snapshot, stateOf, stateWith } from '../../workspace/snapshot.ts';
 import { hashOf, toPlain } from '../../workspace/text.ts';
 import type { OpenSession } from '../open-session.ts';
@@ -32,8 +32,6 @@ interface OpenFile {
   hunks: PendingHunk[];
   /** The file as it last existed, for bringing back a deleted one in its own form. */
   lastState: FileState;
-  /** git has replaced files since its last change, so what is gone may be in a stash or on another branch. */
-  mayReturn: boolean;
 }
 
 type Verdict = Omit<Params<'_knack/verdict'>, 'sessionId'>;
@@ -63,7 +61,6 @@ export function reopenRejected({ changes, reviews }: Store, undone: Change[], en
 /** What a session has changed and the user has not yet kept or rejected. Files that are not text are left to undo. */
 export class Review {
   private readonly store: Store;
-  private replacedAt: number | undefined;
 
   constructor(
     private readonly session: OpenSession,
@@ -121,8 +118,7 @@ export class Review {
       const file = !wanted || real === wanted ? await this.open(real) : undefined;
       if (file && file.hunks.length > 0) files.push(file);
       // Once the user has put a file back, whatever they do to it next is their own.
-      else if (file && !file.mayReturn && this.isAtRest(real))
-        this.store.reviews.setMark(this.session.id, real, file.pending);
+      else if (file && this.isAtRest(real)) this.store.reviews.setMark(this.session.id, real, file.pending);
     }
     return this.uncommitted(files);
   }
@@ -176,24 +172,24 @@ export class Review {
     if (!snapshot || target.real !== real) return undefined;
     let { entry, pending } = reviews.mark(this.session.id, real);
     let lastState: FileState = null;
-    const follow = (known: Pending, text: string | null) =>
-      (this.hasGitMovedSince(entry) ? followExactly : followTo)(known, text);
     for (const id of reviews.entriesAfter(this.session.id, real, entry)) {
       const before = changes.content(id, 'before');
       const after = changes.content(id, 'after');
       if ([before, after].some((state) => state && !isText(state.bytes))) return undefined;
-      pending = { base: pending ? follow(pending, textOf(before)).base : textOf(before), text: textOf(after) };
+      pending = { base: pending ? followTo(pending, textOf(before)).base : textOf(before), text: textOf(after) };
       lastState = after ?? before;
-      entry = id;
     }
     if (!pending || (snapshot.bytes && !isText(snapshot.bytes))) return undefined;
-    pending = follow(pending, snapshot.text);
-    return { real, snapshot, pending, hunks: hunksOf(pending), lastState, mayReturn: this.hasGitMovedSince(entry) };
+    const mayBeAnothers = pending.text !== snapshot.text && this.hasSwitchedSince(real);
+    pending = (mayBeAnothers ? followExactly : followTo)(pending, snapshot.text);
+    return { real, snapshot, pending, hunks: hunksOf(pending), lastState };
   }
 
-  private hasGitMovedSince(entry: number): boolean {
-    this.replacedAt ??= filesReplacedAt(this.bench.workspace.project.repository);
-    return this.replacedAt > (this.store.changes.endedAt(entry) ?? Infinity);
+  /** Whether another branch is checked out than at the file's last change. */
+  private hasSwitchedSince(real: string): boolean {
+    const entry = this.store.reviews.lastEntry(this.session.id, real);
+    const time = entry && this.store.changes.endedAt(entry);
+    return Boolean(time && switchSince(this.bench.workspace.project.repository, time));
   }
 
   private summary({ real, pending, hunks }: OpenFile): ChangedFile {
