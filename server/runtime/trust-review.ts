@@ -98,5 +98,15 @@ export async function trustCommand(session: OpenSession, library: Library, argum
     return `Nothing was granted: this has changed since you looked.\n\n${review.describe('/trust')}`;
   if (action === 'grant') review.grant();
   if (action === 'revoke') review.revoke();
-  return review.describe('/trust');
+  return review.describe('/trust') + (action ? await followMode(session, action === 'revoke') : '');
+}
+
+/** A mode that came with the trust ends with it. One that trust allows is only offered. Returns Markdown to append. */
+async function followMode({ runtime, project, settings, log, mode }: OpenSession, isRevoked: boolean): Promise<string> {
+  const wasDefault = runtime.store.facts.get('mode', project.key) === undefined && mode === settings.config.mode;
+  const { config } = await runtime.settingsFor(project);
+  if (!wasDefault || config.mode === mode) return '';
+  if (!isRevoked) return `\n\nThis session stays in ${mode} mode until you send \`/mode ${config.mode}\`.`;
+  log.append({ type: 'mode', mode: config.mode });
+  return `\n\nThis session is now in ${config.mode} mode.`;
 }

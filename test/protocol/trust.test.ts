@@ -287,3 +287,18 @@ test("a subfolder that inherits is laid over the repository's settings, and each
   expect((await hooksOfATurn()).ran).toBe('changed\n');
   expect((await editor.prompt('/trust')).text).toContain('were not loaded');
 });
+
+test("a workspace's mode is offered once it is trusted, and ends with the trust", async () => {
+  const rig = await createRig({ files: { '.knack/config.yaml': 'mode: edit\n' } });
+  const first = await rig.open();
+  expect((await first.prompt('/trust grant')).text).toContain('stays in ask mode until you send `/mode edit`');
+
+  const second = await rig.open();
+  const revoked = await second.prompt('/trust revoke');
+  expect(revoked.text).toContain('now in ask mode');
+  expect(revoked.of('current_mode_update')).toMatchObject([{ currentModeId: 'ask' }]);
+
+  await second.prompt('/trust grant');
+  await second.prompt('/mode edit');
+  expect((await second.prompt('/trust revoke')).of('current_mode_update')).toEqual([]);
+});
