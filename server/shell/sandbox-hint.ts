@@ -1,7 +1,8 @@
 const NO_NETWORK =
   /ENOTFOUND|EAI_AGAIN|ENETUNREACH|ECONNREFUSED|network is unreachable|resolve (host|proxy)|name resolution|dial tcp|connection refused|(failed to|could ?n.t) connect|fetch failed|failed to download/i;
+/** Node's recursive `mkdir` reports a read-only parent as ENOENT. */
 const NO_ACCESS =
-  /read-only file system|EROFS|EACCES|EPERM|EBUSY|permission denied|not permitted|resource busy|docker daemon|unsupported file type/i;
+  /read-only file system|EROFS|EACCES|EPERM|EBUSY|permission denied|not permitted|resource busy|docker daemon|unsupported file type|no such file or directory, mkdir/i;
 /** A pipeline into `tail` succeeds whatever happened before it, so these count with any exit code. */
 const TELLTALE = /EAI_AGAIN|ENETUNREACH|EROFS|: (read-only file system|network is unreachable)|could not resolve host/i;
 

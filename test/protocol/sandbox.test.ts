@@ -54,11 +54,13 @@ test('the workspace, a private temporary folder and added paths are writable, an
     'touch ../beside',
     'ln ~/mine hard',
     'mount -o remount,rw ~',
+    `node -e "fs.mkdirSync(os.homedir() + '/new/cache', { recursive: true })"`,
   );
 
   expect(allowed).toEqual(allowed.map(() => succeeded));
   expect(blocked).not.toContainEqual(succeeded);
   expect(blocked[0]).toMatch(/Read-only file system[\s\S]*needs: "host"/);
+  expect(blocked.at(-1)).toMatch(/mkdir[\s\S]*needs: "host"/);
   expect([rig.read('a'), rig.read(mine), rig.exists(name), rig.exists('../beside')]).toEqual([
     'a\n',
     'mine',
