@@ -295,7 +295,7 @@ test('an undo through a slow editor says how far it has got, and a quick one doe
   };
 
   const said = async (command) => JSON.stringify((await editor.prompt(command)).updates);
-  expect(await said('/undo')).toContain('1 of 2 files are done');
+  expect(await said('/undo')).toContain('0 of 2 files are done');
   expect(rig.read('a.txt') + rig.read('b.txt')).toBe('a\nb\n');
   expect(await said('/redo')).not.toContain('files are done');
 });

@@ -82,6 +82,7 @@ function statusOf(changes: Change[], isHindered: boolean, options: UndoOptions):
 /** Takes changes back and makes them again: all their files, or at a conflict none. */
 export class Undo {
   private readonly store: ChangeStore;
+  private progress = '';
 
   constructor(
     private readonly runtime: Runtime,
@@ -112,9 +113,12 @@ export class Undo {
   async run(selection: Selection, options: UndoOptions = {}): Promise<UndoReport> {
     const lock = tryLock(this.runtime.home, `undo-${hashOf(this.workspace.project.repository).slice(0, 16)}`);
     if (!lock) throw new KnackError('busy', 'Another window is undoing a change in this project. Try again.');
+    this.progress = 'Still reading the files. None is written yet.';
+    const reports = setInterval(() => options.onProgress?.(this.progress), PROGRESS_MS);
     try {
       return await this.restore(selection, options);
     } finally {
+      clearInterval(reports);
       lock.release();
     }
   }
@@ -131,7 +135,7 @@ export class Undo {
     const copies =
       status === 'done' ? keepDisplaced(this.runtime.home, workspace.project.repository, files) : undefined;
     if (status === 'done') {
-      await this.writeAll(direction, files, copies, options);
+      await this.writeAll(direction, files, copies);
       const restored = files.flatMap((file) => file.entries);
       store.recordRestore(changes, restored, direction === 'undo' ? (options.at ?? Date.now()) : null);
       if (direction === 'undo') reopenRejected(this.runtime.store, changes, restored);
@@ -170,19 +174,10 @@ export class Undo {
     return this.store.gaps(id).some(({ kind }) => kind === 'dropped');
   }
 
-  private async writeAll(
-    direction: Direction,
-    files: Restoration[],
-    copies: string | undefined,
-    { onProgress }: UndoOptions,
-  ): Promise<void> {
-    let toldAt = Date.now();
+  private async writeAll(direction: Direction, files: Restoration[], copies: string | undefined): Promise<void> {
     try {
       for (const [done, file] of files.entries()) {
-        if (Date.now() - toldAt >= PROGRESS_MS) {
-          toldAt = Date.now();
-          onProgress?.(`Still writing: ${done} of ${files.length} files are done.`);
-        }
+        this.progress = `Still writing: ${done} of ${files.length} files are done.`;
         await this.write(direction, file);
       }
     } catch (error) {
