@@ -54,7 +54,7 @@ test('the workspace, a private temporary folder and added paths are writable, an
     'touch ../beside',
     'ln ~/mine hard',
     'mount -o remount,rw ~',
-    `node -e "fs.mkdirSync(os.homedir() + '/new/cache', { recursive: true })"`,
+    'node -e "fs.mkdirSync(process.argv[1], { recursive: true })" ~/new/cache',
   );
 
   expect(allowed).toEqual(allowed.map(() => succeeded));
