@@ -61,6 +61,8 @@ export function reopenRejected({ changes, reviews }: Store, undone: Change[], en
 /** What a session has changed and the user has not yet kept or rejected. Files that are not text are left to undo. */
 export class Review {
   private readonly store: Store;
+  /** By the time of a turn's end, which most files share. Each answer takes a reading of the whole reflog. */
+  private readonly switches = new Map<number, boolean>();
 
   constructor(
     private readonly session: OpenSession,
@@ -189,7 +191,10 @@ export class Review {
   private hasSwitchedSince(real: string): boolean {
     const entry = this.store.reviews.lastEntry(this.session.id, real);
     const time = entry && this.store.changes.endedAt(entry);
-    return Boolean(time && switchSince(this.bench.workspace.project.repository, time));
+    if (!time) return false;
+    const hasSwitched = this.switches.get(time) ?? Boolean(switchSince(this.bench.workspace.project.repository, time));
+    this.switches.set(time, hasSwitched);
+    return hasSwitched;
   }
 
   private summary({ real, pending, hunks }: OpenFile): ChangedFile {
